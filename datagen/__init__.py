@@ -1,0 +1,1 @@
+"""Random fields and the Darcy solve. Only this package imports dolfinx."""

@@ -1,0 +1,1 @@
+"""Networks, the G-GLN, the training loop and checkpoints."""

@@ -1,0 +1,1 @@
+"""Surrogates with error bars, scores, Monte Carlo and reports."""
