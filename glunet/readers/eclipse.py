@@ -1,14 +1,14 @@
 """Eclipse keyword files.
 
-The libraries for these want a whole deck or grid, or pass over the keywords that edit an array; users have neither
-a deck nor a wish for unedited values. So this module reads one array, and refuses a file that goes on to change it.
+The libraries for these need a whole deck or grid, or pass over the keywords that edit an array. This module reads one
+array from a deck or a bare include file, and refuses a file that goes on to change it.
 """
 
 import math
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,11 @@ from glunet.readers.text import Row, is_number, lines, number
 
 TOKEN = re.compile(r"""--.*|'[^']*'|"[^"]*"|/|(?:(?!--)[^\s/])+""")
 # For each keyword that edits arrays: which item of its records names the array that changes.
-EDITS = dict.fromkeys(["COPY", "COPYREG"], 1) | dict.fromkeys(
-    ["ADD", "ADDREG", "COPYBOX", "EQUALREG", "EQUALS", "MAXVALUE", "MINVALUE", "MULTIPLY", "MULTIREG", "OPERATE"], 0
-)
-EDITS["OPERATER"] = 0
+EDITS = {
+    **dict.fromkeys(["ADD", "ADDREG", "EQUALS", "EQUALREG", "MULTIPLY", "MULTIREG", "OPERATE", "OPERATER"], 0),
+    **dict.fromkeys(["COPYBOX", "MAXVALUE", "MINVALUE"], 0),
+    **dict.fromkeys(["COPY", "COPYREG"], 1),
+}
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
@@ -35,8 +36,8 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     for line, (word, *rest) in rows:
         word, body = word.upper(), chain([(line, rest)], rows)
         if word in ("SPECGRID", "DIMENS"):
-            grid = tuple(int(value) for run in _values(iter([(line, _record(body, word)[:3])]), 3) for value in run)
-            layout(grid := grid[::-1])
+            nx, ny, nz = islice(chain.from_iterable(_values(iter([(line, _record(body, word))]), 3)), 3)
+            layout(grid := (int(nz), int(ny), int(nx)))
         elif word in ("BOX", "ENDBOX"):
             box = _record(body, word) if word == "BOX" else []
         elif word.startswith("RPT"):  # lists the names of arrays

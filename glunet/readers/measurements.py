@@ -46,6 +46,8 @@ def _columns(text: Text) -> tuple[list[int], list[Row]]:
             if any(names.count(name) > 1 for name in NAMES):
                 raise InputError(f"line {line}: x, y or K names two columns. Rename one.")
             rows = [row for row in rows if row[0] > line]
+            if rows and not any(map(is_number, rows[0][1])):  # units
+                del rows[0]
             for at, cells in rows:
                 if len(cells) > len(names) or (text.separator == " " and len(cells) < len(names)):
                     raise InputError(

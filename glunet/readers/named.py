@@ -23,6 +23,10 @@ def numbered(names: list[str]) -> bool:
     return len({re.sub(r"[-\d.,]+", "", name) for name in names}) == 1
 
 
+def located(names: list[str]) -> bool:
+    return {"x", "y"} <= set(map(bare, names))
+
+
 def pick(names: list[str], key: str | None) -> list[int]:
     """The columns that hold K: the one asked for, the only one, or all of a numbered series."""
     values = [name for name in names if bare(name) not in COORDINATES] or names
@@ -33,11 +37,11 @@ def pick(names: list[str], key: str | None) -> list[int]:
 
 def gridded(table: Lazy, names: list[str], picked: list[int], files: ExitStack) -> Lazy | None:
     """The picked columns as (n, ny, nx), placed by the columns x and y in whatever order the rows come."""
-    plain = list(map(bare, names))
-    if not {"x", "y"} <= set(plain):
+    if not located(names):
         return None
     if table.shape[0] > MAX_NODES:
         raise InputError(f"{table.shape[0]:,} points are above the limit of {MAX_NODES:,} nodes. Coarsen the field.")
+    plain = list(map(bare, names))
     yx = columns(table, (plain.index("y"), plain.index("x")), files)[:]
     (ys, row), (xs, column) = (np.unique(axis, return_inverse=True) for axis in yx)
     places, order = np.unique(row * len(xs) + column, return_index=True)

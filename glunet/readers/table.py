@@ -10,7 +10,7 @@ import numpy as np
 
 from glunet.errors import InputError
 from glunet.problem import MAX_NODES, MIN_CELLS
-from glunet.readers.named import gridded, numbered, pick
+from glunet.readers.named import COORDINATES, bare, gridded, located, numbered, pick
 from glunet.readers.spool import columns, spool, stored
 from glunet.readers.stack import Shape, Stack, arrange, layout
 from glunet.readers.text import Row, Text, counts_up, is_number
@@ -22,52 +22,56 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     text = Text(path)
     header, rows = _body(text.rows())
     first = next(rows)
-    width, ragged, blocks = len(first[1]), "", [0]  # blocks: the rows in each run of lines without a gap
+    width, ragged, blocks = len(first[1]), "", set()  # blocks: the heights of the runs of lines between gaps
+    one_grid = shape is None and width > NARROW and not located(header)
 
     def values() -> Iterator[list[float]]:
         nonlocal ragged
-        previous = first[0] - 1
+        top = previous = first[0]
         for height, (line, cells) in enumerate(chain([first], rows), 1):
-            run = text.numbers(line, cells)
-            if len(run) != width and not ragged:
-                ragged = f"line {line} has {len(run)} values, but line {first[0]} has {width}."
-            if not shape and width > NARROW and not header[1:] and height > 1 and height * width > MAX_NODES:
-                layout((height + sum(1 for _ in rows), width))
-            if line > previous + 1 and blocks[0] >= MIN_CELLS:
-                blocks.append(0)
-            blocks[-1], previous = blocks[-1] + 1, line
-            yield run
+            if len(cells) != width and not ragged:
+                ragged = f"line {line} has {len(cells)} values, but line {first[0]} has {width}."
+            if one_grid and height > 1 and height * width > MAX_NODES:
+                layout((height + sum(1 for _ in rows), width))  # refuses it, with the rest only counted
+            if line > previous + 1:
+                blocks.add(previous + 1 - top)
+                top = line
+            previous = line
+            yield text.numbers(line, cells)
+        blocks.add(previous + 1 - top)
 
     file, size = spool(values(), files)
     text.check_commas()
+    height, block = size // width, min(blocks) if len(blocks) == 1 else 0
+    flat, table = stored(file, (size,)), stored(file, (height, width))
     if ragged:
         if shape and size == math.prod(shape):
-            return arrange(stored(file, (size,)), shape)
+            return arrange(flat, shape)
         raise InputError(f"{ragged} Mend the line; or, if this is a flat list of {size:,} values, give its --shape.")
-    height = size // width
-    table = stored(file, (height, width))
-    if len(header) == width > 1:
-        picked = pick(header, key) if key or {"x", "y"} <= {name[:1].lower() for name in header[:3]} else None
-        if picked is None and width <= NARROW and not numbered(header) and max(map(len, header)) > 1:
+    if width == 1:
+        return arrange(flat, shape)
+
+    long = shape is not None and height == math.prod(shape[-2:])  # each column is as long as a field
+    if len(header) == width:
+        quantities = width <= NARROW and not numbered(header) and max(map(len, header)) > 1  # not A, B, C
+        if key or long or quantities or located(header):
             picked = pick(header, key)
-        if picked is None and shape and height == math.prod(shape[-2:]):
-            picked = pick(header, key)
-        if picked is not None:
             return arrange(gridded(table, header, picked, files) or columns(table, picked, files), shape)
-    elif key and width > 1:
-        raise InputError(f"no header names the columns, so there is no {key!r}. Add one, or leave --key out.")
+    elif len(header) > width and numbered(header):
+        raise InputError(f"the header names {len(header)} columns, but only {width} have values. Fill in the others.")
+    elif key or (long and shape and width != shape[-1]):
+        raise InputError(f"no header names the {width} columns. Add one, so that --key can pick among them.")
+
     if shape is None:
-        if width > 1 and len(blocks) > 1 and set(blocks) == {blocks[0]} and blocks[0] > MIN_CELLS:
+        if MIN_CELLS <= block < height:
             raise InputError(
-                f"gaps split the rows into {len(blocks)} equal blocks. Give --shape {blocks[0]},{width} "
+                f"gaps split the rows into {height // block} equal blocks. Give --shape {block},{width} "
                 f"if each is a field, or --shape {height},{width} if they are one."
             )
-    elif width == shape[-1] and height % shape[-2] == 0:  # fields one below the other
-        return arrange(table, shape, stated=(height // shape[-2], *shape[-2:]))
-    elif width <= NARROW and (width, height) != shape[-2:]:
-        if width > 1 and height == math.prod(shape[-2:]):
-            raise InputError(f"there are {width} columns, each as long as a field. Name them in a header row.")
-        return arrange(stored(file, (size,)), shape)
+    elif (block, width) == shape[-2:]:
+        return arrange(table, shape, stated=(height // block, block, width))
+    elif width == shape[-1] or (width <= NARROW and (width, height) != shape[-2:]):
+        return arrange(flat, shape)
     return arrange(table, shape)
 
 
@@ -87,16 +91,16 @@ def _body(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
     # Bare 0, 1, 2, … are labels among floats, but among whole numbers they could be values.
     whole = all(cell.isdigit() for cells in rest for cell in cells)
     header, doubt = header[margin:], ""
-    if rest and ((not top[0] and _even(top[1:])) or (counts_up(top) and not header[1:])):
+    if rest and ((not top[0] and _even(top[1:])) or (counts_up(top) and len(header) != len(top))):
         header, doubt = top, "row" if top[0] and whole else ""
         line = head.pop(0)[0]
     firsts, width = [cells[margin] for _, cells in head], len(head[0][1]) - margin
     labelled = width > 1 and (
         (len(header) == width and not header[0] and all(firsts))
         or not any(map(is_number, firsts))
-        or (counts_up(firsts) and header[:1] not in (["x"], ["X"], ["y"], ["Y"]))
+        or (counts_up(firsts) and not (header and bare(header[0]) in COORDINATES))
     )
-    if labelled and whole and not header and width > 2 and is_number(firsts[0]):
+    if labelled and whole and len(header) < width - 1 and width > 2 and is_number(firsts[0]):
         doubt, line = "column", head[0][0]
     if doubt:
         raise InputError(

@@ -16,6 +16,8 @@ Row = tuple[int, list[str]]  # a line's number and its cells
 SEPARATORS = ";\t ,|"  # of those that fit equally well, the first is taken
 SPELLING = str.maketrans("dD,−", "ee.-")
 NUMBER = re.compile(r"[-+−]?((\d+\.?\d*|\d*[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+COMMENT = re.compile(r"\s*(%|#(?!\d+[\s,;]|N/A|[A-Z/0]+[!?]))")  # not well #1, nor a spreadsheet's #DIV/0!
+SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median):?", re.IGNORECASE)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -39,7 +41,7 @@ def counts_up(cells: Sequence[str]) -> bool:
 
 def split(text: str, separator: str) -> list[str]:
     """The cells of a line, without the empty ones at its end. A comment has none."""
-    if text.lstrip().startswith(("# ", "%")) or (text.startswith("#") and not text.startswith(("#N", "#DIV", "#V"))):
+    if COMMENT.match(text):
         return []
     text = text.partition(" # ")[0]
     if '"' in text:
@@ -67,12 +69,14 @@ class Text:
             data = [row for row in rows if is_number(row[0])]
             headed = any(len(row) == 2 and not is_number(row[0]) for row in rows)
             if all(is_number(",".join(row)) for row in data) and not headed and not counts_up([r[0] for r in data]):
-                self.separator = ";" if any(len(row) == 2 for row in data) else ","
+                self.separator = "\t" if any(len(row) == 2 for row in data) else ","
 
     def rows(self) -> Iterator[Row]:
         """The lines that hold anything."""
         for line, text in lines(self.path):
             if line >= self.start and (cells := split(text, self.separator)):
+                if SUMMARY.fullmatch(cells[0]) and any(map(is_number, cells)):
+                    raise InputError(f"line {line}: {cells[0]!r} sums up the other rows, and is not data. Delete it.")
                 yield line, cells
 
     def numbers(self, line: int, cells: Sequence[str]) -> list[float]:
@@ -104,7 +108,7 @@ class Text:
 
 def number(line: int, cell: str) -> float:
     if not cell:
-        raise InputError(f"line {line}: a cell is empty. Fill it in; 0 marks an impermeable cell of a field.")
+        raise InputError(f"line {line}: a cell is empty. Fill it in, or delete the line if it is not data.")
     if not is_number(cell):
         raise InputError(
             f"line {line}: {cell[:40]!r} is not a number. Write a plain one, with no unit or thousands separator, "

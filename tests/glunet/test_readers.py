@@ -200,6 +200,7 @@ PERMX = "SPECGRID\n7 5 1 1 F /\nPERMX\n" + table(K, " ") + "/\n"
         ("a.csv", table(K).replace(f",{K[0, 3]},", ",NA,"), "line 1: 'NA' is not a number"),
         ("a.csv", table(K).replace(f",{K[2, 6]}\n", ",\n"), "line 3 has 6 values"),
         ("a.csv", table(K, ";").replace(str(K[2, 3]), "1,234"), "line 3 has '1,234'"),
+        ("a.csv", "c1,c2,c3,c4,c5,c6,c7\n" + table(K[:, :6]), "only 6 have values"),
         ("a.csv", "0,1,2,3,4,5,6\n" + table(K.astype(int)), "labels or values"),
         ("a.csv", "\n".join(map(table, STACK)), "3 equal blocks"),
         ("a.csv", "x,y,K\n" + table(LONG[1:]), "evenly spaced grid"),
@@ -283,6 +284,7 @@ def test_importing_loads_only_numpy() -> None:
     "text",
     [
         table(POINTS),
+        "well,x,y,K\n,m,m,mD\n#1,0.25,0.5,1.5\n#2,0.75,0.125,20\n",
         "# x y K\n" + table(POINTS, " "),
         "Slug tests\nW1 0.25 0.5 1.5\nW2 0.75 0.125 20\n",
         "\ufeffSite 4\r\n\r\nWell;k (mD);Y;X\r\nW 1;1,5;0,5;0,25\r\nW 2;20;0,125;0,75;\r\n",
@@ -302,6 +304,7 @@ def test_measurements(text: str) -> None:
         ("x,y,K\n1,2,3,5\n", "line 2 has 4 cells"),
         ("x,y,lnK\n1,2,3\n", "Name three"),
         ("1,2,3,4\n", "name the columns"),
+        ("well,x,y,K\na,1,2,3\nTotal,1,2,3\n", "line 3: 'Total'"),
     ],
 )
 def test_faulty_measurements(text: str, cause: str) -> None:
