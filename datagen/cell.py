@@ -1,10 +1,14 @@
 """The matrices of one cell. All cells of a grid are alike, so dolfinx assembles these once."""
 
+from functools import cache
+from typing import Any
+
 import basix
 import basix.ufl
 import numpy as np
 import ufl
 from dolfinx import fem
+from mpi4py import MPI
 
 from glunet.datagen import mesh
 
@@ -26,16 +30,12 @@ class Cell:
         hx, hy = spacing
         domain, _ = mesh.rectangle((1, 1), spacing)
         self.stream_element = basix.ufl.element("Q", "quadrilateral", degree)
-        rule = mesh.quadrature(degree)
-        points, weights = basix.make_quadrature(basix.CellType.quadrilateral, rule["quadrature_degree"])
-        V = fem.functionspace(domain, mesh.velocity_element(degree))
-        Q = fem.functionspace(domain, mesh.pressure_element(degree))
-        W = fem.functionspace(domain, basix.ufl.quadrature_element("quadrilateral", points=points, weights=weights))
-
-        u, v, q, resistance = ufl.TrialFunction(V), ufl.TestFunction(V), ufl.TestFunction(Q), fem.Function(W)
-        with mesh.jit(optimise=False) as options:
-            mass = fem.form(resistance * ufl.dot(u, v) * ufl.dx, jit_options=options)
-            divergence = fem.form(q * ufl.div(u) * ufl.dx, jit_options=options)
+        points, weights = _quadrature(degree)
+        elements, coefficient, (mass_kernel, divergence_kernel) = _compiled(degree)
+        V, Q, W = (fem.functionspace(domain, element) for element in elements)
+        resistance = fem.Function(W)
+        mass = fem.create_form(mass_kernel, [V, V], domain, {}, {coefficient: resistance}, {})
+        divergence = fem.create_form(divergence_kernel, [Q, V], domain, {}, {}, {})
         shares = []
         for dof in W.dofmap.cell_dofs(0):
             resistance.x.array[:] = np.arange(len(points)) == dof
@@ -66,3 +66,21 @@ class Cell:
             function.x.array[:] = unit
             columns.append(function.eval(corners, np.zeros(4, np.int32)).T.ravel())
         self.u_corners = np.array(columns).T
+
+
+@cache
+def _compiled(degree: int) -> tuple[list[Any], ufl.Coefficient, list[Any]]:
+    """The two forms, compiled once in a process for any size of cell."""
+    points, weights = _quadrature(degree)
+    at_points = basix.ufl.quadrature_element("quadrilateral", points=points, weights=weights)
+    elements, geometry = [mesh.velocity_element(degree), mesh.pressure_element(degree), at_points], mesh.geometry()
+    V, Q, W = (ufl.FunctionSpace(geometry, element) for element in elements)
+    u, v, q, resistance = ufl.TrialFunction(V), ufl.TestFunction(V), ufl.TestFunction(Q), ufl.Coefficient(W)
+    forms = resistance * ufl.dot(u, v) * ufl.dx, q * ufl.div(u) * ufl.dx
+    with mesh.jit(optimise=False) as options:
+        real = {"scalar_type": np.float64}
+        return elements, resistance, [fem.compile_form(MPI.COMM_SELF, form, real, options) for form in forms]
+
+
+def _quadrature(degree: int) -> tuple[Any, Any]:
+    return basix.make_quadrature(basix.CellType.quadrilateral, mesh.quadrature(degree)["quadrature_degree"])

@@ -25,9 +25,12 @@ def rectangle(cells: tuple[int, int], spacing: tuple[float, float]) -> tuple[mes
     nx, ny = cells
     y, x = np.divmod(np.arange((nx + 1) * (ny + 1)), nx + 1)
     vertices = corner_values(np.arange(x.size).reshape(ny + 1, nx + 1)).T.copy()
-    geometry = ufl.Mesh(basix.ufl.element("Q", "quadrilateral", 1, shape=(2,)))
-    domain = mesh.create_mesh(MPI.COMM_SELF, vertices, geometry, np.column_stack([x, y]) * spacing)
+    domain = mesh.create_mesh(MPI.COMM_SELF, vertices, geometry(), np.column_stack([x, y]) * spacing)
     return domain, np.argsort(domain.topology.original_cell_index)
+
+
+def geometry() -> ufl.Mesh:
+    return ufl.Mesh(basix.ufl.element("Q", "quadrilateral", 1, shape=(2,)))
 
 
 def velocity_element(degree: int) -> Any:

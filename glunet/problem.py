@@ -77,7 +77,9 @@ class Problem:
                 "Make them sum to zero, or fix the pressure on a side under boundaries."
             )
         if gross == 0 and len(set(self.pressures)) < 2:
-            raise InputError("wells, boundaries: nothing drives a flow. Add a well, or two sides at different pressures.")
+            raise InputError(
+                "wells, boundaries: nothing drives a flow. Add a well, or two sides at different pressures."
+            )
 
     @property
     def pressures(self) -> list[float]:

@@ -1,0 +1,51 @@
+"""Model files: safetensors, with all that is needed to use the weights as JSON in the metadata. Nothing is pickled."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from glunet import files
+from glunet.errors import InputError
+from glunet.model.catalogue import NETWORKS
+from glunet.model.network import Network, device
+
+Parts = dict[str, dict[str, Tensor]]
+
+
+def save(path: Path, parts: Parts, description: Mapping[str, Any]) -> None:
+    """`parts` holds named state dictionaries, such as the network's and the error head's."""
+    tensors = {f"{part}/{key}": t.cpu().contiguous() for part, state in parts.items() for key, t in state.items()}
+    metadata = {"format_version": str(files.FORMAT_VERSION), "glunet": json.dumps(description)}
+    with files.atomic(path) as scratch:
+        scratch.write_bytes(safetensors.torch.save(tensors, metadata))
+
+
+def load(path: Path) -> tuple[Parts, dict[str, Any]]:
+    parts: Parts = {}
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            if "glunet" not in metadata:
+                raise InputError(f"{path} is not a glunet model. Use a file from results/CASE/models.")
+            files.check_version(path, int(metadata["format_version"]))
+            for name in file.keys():  # noqa: SIM118  (not a dictionary)
+                part, key = name.split("/", 1)
+                parts.setdefault(part, {})[key] = file.get_tensor(name)
+    except SafetensorError as error:
+        raise files.damaged(path, f"not a whole safetensors file: {error}") from error
+    return parts, json.loads(metadata["glunet"])
+
+
+def restore(parts: Parts, description: Mapping[str, Any]) -> Network:
+    network = NETWORKS[description["model"]](**description["options"])
+    network.load_state_dict(parts["network"])
+    return network.to(device()).eval()
+
+
+def load_network(path: Path) -> Network:
+    return restore(*load(path))

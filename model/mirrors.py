@@ -1,0 +1,25 @@
+"""Fields and flows seen in a mirror, to go with `Problem.mirrored`."""
+
+from itertools import product
+
+from torch import Tensor
+
+from glunet.problem import Mirror
+
+ALL = [Mirror(*choice) for choice in product((False, True), repeat=3)]
+# The identity, the half turn and the two diagonals: each is its own inverse.
+FOUR = [mirror for mirror in ALL if mirror.x == mirror.y]
+
+
+def field(values: Tensor, mirror: Mirror) -> Tensor:
+    """A scalar (…, y, x)."""
+    if axes := [axis for axis, flipped in ((-1, mirror.x), (-2, mirror.y)) if flipped]:
+        values = values.flip(axes)
+    return values.mT.contiguous() if mirror.swap else values
+
+
+def flow(values: Tensor, mirror: Mirror) -> Tensor:
+    """(p, ux, uy) as (n, 3, y, x)."""
+    if mirror.x or mirror.y:
+        values = values * values.new_tensor([1, 1 - 2 * mirror.x, 1 - 2 * mirror.y])[:, None, None]
+    return field(values[:, [0, 2, 1]] if mirror.swap else values, mirror)

@@ -1,0 +1,188 @@
+"""The one training loop. Each epoch depends only on the seed and the state before it, so a run resumes exactly."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from glunet import dataset, progress, seeds
+from glunet.dataset import Group
+from glunet.errors import InputError
+from glunet.model import checkpoint, mirrors
+from glunet.model.catalogue import NETWORKS, Recipe, configure
+from glunet.model.network import Network, device
+from glunet.problem import Mirror
+
+WATCHED = 64  # validation fields of a problem that the learning curve follows
+CHECKPOINT_SECONDS = 2.0
+
+History = list[dict[str, float]]
+
+
+def train(settings: Mapping[str, Any], train: Path, validation: Path, weights: Path) -> None:
+    """Train `settings["model"]` on the first `settings["size"]` fields, going on from a checkpoint if there is one."""
+    name, seed, resume = settings["model"], settings["seed"], weights.with_suffix(".checkpoint")
+    with dataset.open_groups(train) as groups, dataset.open_groups(validation) as held_out:
+        groups = [group[: settings["size"]] for group in groups]
+        options, recipe = configure(name, settings["training"], groups[0].problem.node_shape)
+        network = initialise(name, options, seed)
+        network.prepare((torch.from_numpy(g), torch.from_numpy(y)) for group in groups for g, y in group.batches(8))
+        trainer = Trainer(network.to(device()), recipe, seed)
+        if resume.exists():
+            parts, saved = checkpoint.load(resume)
+            if saved["settings"] == settings:
+                trainer.restore(parts, saved["history"])
+                print(f"Going on from epoch {len(trainer.history)}.", flush=True)
+
+        last_saved = time.monotonic()
+        with progress.bar(recipe.epochs, f"train {weights.stem}", "epoch", initial=len(trainer.history)) as bar:
+            while len(trainer.history) < recipe.epochs:
+                trainer.epoch(groups, [group[:WATCHED] for group in held_out[:WATCHED]])
+                if time.monotonic() - last_saved > CHECKPOINT_SECONDS:
+                    checkpoint.save(resume, trainer.state(), {"settings": settings, "history": trainer.history})
+                    last_saved = time.monotonic()
+                bar.update()
+
+    description = {
+        "model": name,
+        "options": options,
+        "recipe": asdict(recipe),
+        "settings": settings,
+        "problem": groups[0].problem.to_config() if len(groups) == 1 else None,
+        "fields": sum(map(len, groups)),
+        "history": trainer.history,
+    }
+    checkpoint.save(weights, {"network": network.state_dict()}, description)
+    resume.unlink(missing_ok=True)
+
+
+def initialise(name: str, options: Mapping[str, Any], seed: int) -> Network:
+    torch.manual_seed(int(seeds.stream(seed, "weights").integers(2**63)))
+    return NETWORKS[name](**options)
+
+
+class Trainer:
+    def __init__(self, network: Network, recipe: Recipe, seed: int) -> None:
+        self.network, self.recipe, self.seed = network.hasten(), recipe, seed
+        self.history: History = []
+        self.parameters = list(network.parameters())
+        decay = recipe.weight_decay
+        self.optimisers: list[torch.optim.Optimizer]
+        if recipe.optimiser == "adam":
+            self.optimisers = [torch.optim.Adam(self.parameters, weight_decay=decay, fused=True)]
+        else:
+            matrices, biases = ([p for p in self.parameters if p.ndim == rank] for rank in (2, 1))
+            self.optimisers = [
+                torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+                torch.optim.AdamW(biases, betas=(0.9, 0.99), weight_decay=decay, fused=True),
+            ]
+
+    def epoch(self, groups: Sequence[Group], held_out: Sequence[Group] = ()) -> None:
+        started, rng = time.perf_counter(), seeds.stream(self.seed, "epoch", len(self.history))
+        torch.manual_seed(int(rng.integers(2**63)))
+        batches = list(shuffled(groups, self.recipe, rng))
+        self.network.train()
+        losses = []
+        for step, batch in enumerate(batches):
+            loss = self.loss(batch, mirrors.ALL[rng.integers(8)] if self.network.portable else Mirror())
+            losses.append(loss.item())
+            if not math.isfinite(losses[-1]):
+                raise InputError(
+                    f"Training stopped: the loss became NaN or infinite in epoch {len(self.history) + 1}, and no model "
+                    "was written. Lower training.MODEL.learning_rate, or look for extreme values in the data."
+                )
+            self.network.zero_grad()
+            loss.backward()
+            if self.recipe.clip:
+                torch.nn.utils.clip_grad_norm_(self.parameters, self.recipe.clip, foreach=True)
+            done = (len(self.history) + (step + 0.5) / len(batches)) / self.recipe.epochs
+            rate = self.recipe.learning_rate * SCHEDULES[self.recipe.schedule](done, self.history)
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = rate
+                optimiser.step()
+
+        self.network.eval()
+        record, size = {"train": float(np.mean(losses))}, self.recipe.batch
+        if held_out:
+            with torch.no_grad():
+                parts = (group[i : i + size] for group in held_out for i in range(0, len(group), size))
+                record["validation"] = float(np.mean([self.loss(part, Mirror()).item() for part in parts]))
+        self.history.append(record | {"seconds": time.perf_counter() - started})
+
+    def loss(self, batch: Group, mirror: Mirror) -> Tensor:
+        g, y = (torch.from_numpy(array).to(self.parameters[0].device) for array in batch.read())
+        y = mirrors.flow(y, mirror)
+        error = self.network(mirrors.field(g, mirror), batch.problem.mirrored(mirror)) - y
+        if self.recipe.loss == "relative":
+            return relative_error(error, y)
+        squares = (error / self.network.get_buffer("output_scale").float()).square()
+        return squares.mean() if self.recipe.loss == "mean" else squares.sum()
+
+    def state(self) -> checkpoint.Parts:
+        parts = {"network": self.network.state_dict()}
+        for i, optimiser in enumerate(self.optimisers):
+            parts |= {f"optimiser{i}.{j}": state for j, state in optimiser.state_dict()["state"].items()}
+        return parts
+
+    def restore(self, parts: checkpoint.Parts, history: History) -> None:
+        self.history = history
+        self.network.load_state_dict(parts["network"])
+        for i, optimiser in enumerate(self.optimisers):
+            state = {int(name.split(".")[1]): part for name, part in parts.items() if name.startswith(f"optimiser{i}.")}
+            for j, part in state.items():  # fused optimisers need the state laid out like its parameter
+                like = optimiser.param_groups[0]["params"][j]
+                part |= {key: torch.empty_like(like).copy_(value) for key, value in part.items() if value.ndim}
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def relative_error(error: Tensor, y: Tensor) -> Tensor:
+    """The relative errors of the velocity and of the pressure, weighted two to one and averaged over fields."""
+    # Dividing first keeps the squares in range whatever the unit of K.
+    p, u = y[:, :1] - y[:, :1].mean(dim=(2, 3), keepdim=True), y[:, 1:]
+    errors = []
+    for miss, truth in (error[:, :1], p), (error[:, 1:], u):
+        unit = truth.abs().amax(dim=(1, 2, 3), keepdim=True)
+        errors.append((miss / unit).flatten(1).norm(dim=1) / (truth / unit).flatten(1).norm(dim=1))
+    # The logarithm tempers the few fields of extreme contrast, which would otherwise rule the gradient.
+    return (0.05 * (torch.stack(errors) / 0.05).log1p().mean(dim=1)) @ y.new_tensor([1 / 3, 2 / 3])
+
+
+def shuffled(groups: Sequence[Group], recipe: Recipe, rng: np.random.Generator) -> Iterator[Group]:
+    """An epoch's batches, each from one problem."""
+    left = recipe.epoch_size or sum(map(len, groups))
+    while left > 0:
+        # Even parts, since a last batch of one field would break batch normalisation.
+        parts = [
+            (group, rows)
+            for group in groups
+            for rows in np.array_split(rng.permutation(len(group)), max(1, len(group) // recipe.batch))
+        ]
+        for i in rng.permutation(len(parts)):
+            if left > 0:
+                group, rows = parts[i]
+                left -= len(rows)
+                yield group.pick(rows)
+
+
+def plateau(done: float, history: History) -> float:
+    """A tenth of the rate each time that the training loss has not improved for more than ten epochs."""
+    factor, best, stalled = 1.0, math.inf, 0
+    for record in history:
+        best, stalled = (record["train"], 0) if record["train"] < best * (1 - 1e-4) else (best, stalled + 1)
+        if stalled > 10:
+            factor, stalled = factor / 10, 0
+    return factor
+
+
+# The factor on the learning rate, from the share of the training that is done and the epochs so far.
+SCHEDULES: dict[str, Callable[[float, History], float]] = {
+    "halve": lambda done, history: 1.0 if done < 2 / 3 else 0.5,
+    "triangle": lambda done, history: min(done / 0.05, (1 - done) / 0.95),
+    "plateau": plateau,
+}
