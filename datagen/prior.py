@@ -15,6 +15,7 @@ from glunet.datagen.covariance import Covariance
 from glunet.datagen.kle import KLE, expand
 from glunet.errors import InputError
 from glunet.problem import Problem
+from glunet.readers import read_measurements
 
 # Latin hypercubes come in independent blocks, so sample i does not depend on the count or on who draws it.
 BLOCK = 32
@@ -23,7 +24,7 @@ BLOCK = 32
 @dataclass(frozen=True)
 class Prior:
     expansion: KLE | Circulant
-    shape: tuple[int, int]
+    problem: Problem
     mean: float
     points: np.ndarray  # (measurement,): flat indices
     measured: np.ndarray  # (measurement,): ln K
@@ -35,7 +36,7 @@ class Prior:
         g += self.mean
         if len(self.points):
             g += (self.measured - g[:, self.points]) @ self.kriging
-        return g.reshape(-1, *self.shape)
+        return g.reshape(-1, *self.problem.field_shape)
 
     def draw(self, seed: int, name: str, start: int, stop: int, latin: bool = False) -> np.ndarray:
         """Samples start to stop of the stream `name`, as float32 ln K."""
@@ -72,11 +73,12 @@ class Prior:
                 "between them. Merge close measurements, shorten field.length, or choose a rougher field.covariance."
             )
         expansion = embed(covariance) if field["terms"] == "all" else expand(covariance, field["terms"])
-        return cls(expansion, problem.field_shape, field["mean"], points, measured, kriging.astype(np.float32))
+        return cls(expansion, problem, field["mean"], points, measured, kriging.astype(np.float32))
 
     def save(self, path: Path, settings: Mapping[str, Any]) -> None:
         with hdf5.create(path, settings) as file:
-            file.attrs.update(shape=self.shape, mean=self.mean, expansion=type(self.expansion).__name__)
+            file.attrs.update(mean=self.mean, expansion=type(self.expansion).__name__)
+            hdf5.write_problem(file, self.problem)
             file.update(points=self.points, measured=self.measured, kriging=self.kriging)
             file.update({part.name: getattr(self.expansion, part.name) for part in fields(self.expansion)})
 
@@ -86,7 +88,7 @@ class Prior:
             kind: Any = {"KLE": KLE, "Circulant": Circulant}[file.attrs["expansion"]]
             expansion = kind(*(file[part.name][:] for part in fields(kind)))
             conditioning = (file[name][:] for name in ("points", "measured", "kriging"))
-            return cls(expansion, tuple(file.attrs["shape"]), float(file.attrs["mean"]), *conditioning)
+            return cls(expansion, hdf5.read_problem(file), float(file.attrs["mean"]), *conditioning)
 
 
 def _locate(measurements: np.ndarray, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
@@ -110,3 +112,8 @@ def _locate(measurements: np.ndarray, problem: Problem) -> tuple[np.ndarray, np.
                 "Merge them or refine the grid."
             )
     return np.array(list(found), int), np.log([K for _, _, K in found.values()]).astype(np.float32)
+
+
+def write_prior(settings: Mapping[str, Any], output: Path, measurements: Path | None = None) -> None:
+    rows = read_measurements(measurements) if measurements else None
+    Prior.build(settings["field"], Problem.from_config(settings["problem"]), rows).save(output, settings)

@@ -3,7 +3,6 @@
 A file that mixes problems has one HDF5 group of that layout for each. Files are read in pieces, never whole.
 """
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -49,7 +48,8 @@ class Group:
 
 def allocate(node: h5py.Group, problem: Problem, count: int, dtype: type = np.float32) -> None:
     """Lay out an empty data set in a file, or in a group of one."""
-    node.attrs.update(problem=json.dumps(problem.to_config()), channels=CHANNELS, axes=("sample", "channel", "y", "x"))
+    hdf5.write_problem(node, problem)
+    node.attrs.update(channels=CHANNELS, axes=("sample", "channel", "y", "x"))
     node.create_dataset("input", (count, 1, *problem.field_shape), dtype)
     node.create_dataset("output", (count, 3, *problem.node_shape), dtype)
 
@@ -67,14 +67,14 @@ def open_set(path: Path) -> Iterator[Group]:
         yield _group(file)
 
 
-def concatenate(shards: list[Path], output: Path, count: int | None, settings: Mapping[str, Any]) -> None:
-    """Join shards into one data set of their first `count` fields, or of all."""
+def concatenate(settings: Mapping[str, Any], shards: list[Path], output: Path) -> None:
+    """Join shards into one data set of their first `settings["count"]` fields, or of all."""
     sizes, seconds = [], 0.0
     for path in shards:
         with open_set(path) as shard:
             problem, seconds = shard.problem, seconds + shard.attributes["seconds"]
             sizes.append(len(shard))
-    count, step = count or sum(sizes), fields_at_once(problem)
+    count, step = settings["count"] or sum(sizes), fields_at_once(problem)
     with hdf5.create(output, settings) as file:
         allocate(file, problem, count)
         file.attrs["seconds"] = seconds * count / sum(sizes)
@@ -93,5 +93,4 @@ def fields_at_once(problem: Problem) -> int:
 
 
 def _group(node: h5py.Group) -> Group:
-    problem = Problem.from_config(json.loads(node.attrs["problem"]))
-    return Group(problem, node["input"], node["output"], range(len(node["input"])), dict(node.attrs))
+    return Group(hdf5.read_problem(node), node["input"], node["output"], range(len(node["input"])), dict(node.attrs))

@@ -9,6 +9,7 @@ from typing import Any
 import h5py
 
 from glunet import files
+from glunet.problem import Problem
 
 
 @contextmanager
@@ -30,3 +31,11 @@ def read(path: Path) -> Iterator[h5py.File]:
     with file:
         files.check_version(path, file.attrs["format_version"])
         yield file
+
+
+def write_problem(node: h5py.Group, problem: Problem) -> None:
+    node.attrs["problem"] = json.dumps(problem.to_config())
+
+
+def read_problem(node: h5py.Group) -> Problem:
+    return Problem.from_config(json.loads(node.attrs["problem"]))

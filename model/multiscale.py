@@ -45,16 +45,18 @@ class Convolution(nn.Module):
         return conv2d(x, kernel, None if self.bias is None else self.bias.to(x.dtype), stride, padding)
 
 
-class Coarsening(Convolution):
-    """A 6×6 convolution of stride 2 from fine maps (n, y, x), each no larger than twice `shape`, to that shape."""
+class Stem(Convolution):
+    """From maps (n, y, x) on the problem's grid to features on the nodes of the solve: 6×6 at stride 2, or 5×5."""
 
-    def __init__(self, inputs: int, outputs: int, bias: float | None = 0.0) -> None:
-        super().__init__(inputs, outputs, 6, bias)
+    def __init__(self, inputs: int, outputs: int, stride: int, bias: float | None = 0.0) -> None:
+        super().__init__(inputs, outputs, 4 + stride, bias)
+        self.stride = stride
 
     def forward(self, maps: list[Tensor], shape: torch.Size, dtype: torch.dtype) -> Tensor:  # type: ignore[override]
-        # Reading two neighbouring columns as channels costs no copy, and fills the vector registers better.
-        x = interleave(maps, (2 * shape[0], 2 * shape[1]), dtype).view(len(maps[0]), 2 * shape[0], shape[1], -1)
-        return self._convolve(x.permute(0, 3, 1, 2), 3, stride=(2, 1), padding=(2, 1))
+        # Reading neighbouring columns as channels costs no copy, and fills the vector registers better.
+        s, (ny, nx) = self.stride, shape
+        x = interleave(maps, (s * ny, s * nx), dtype).view(len(maps[0]), s * ny, nx, -1)
+        return self._convolve(x.permute(0, 3, 1, 2), self.size // s, stride=(s, 1), padding=(2, 2 // s))
 
 
 def interleave(maps: list[Tensor], shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
@@ -76,21 +78,24 @@ class Anatomy(NamedTuple):
 
 
 class Multiscale(Network):
-    """`depth` counts the residual blocks of the encoder, and of the decoder. `dropout` drops channels in training."""
+    """`depth` counts the residual blocks of the encoder, and of the decoder. `dropout` drops channels in training.
 
-    def __init__(self, width: int = 16, depth: int = 1, dropout: float = 0.0) -> None:
+    With `stride` 1 the solve is on the full grid: slower, but it keeps channels and layers that are one cell thick.
+    """
+
+    def __init__(self, width: int = 16, depth: int = 1, stride: int = 2, dropout: float = 0.0) -> None:
         super().__init__()
-        self.dropout, self.fast = dropout, False
-        self.stems = nn.ModuleDict({at: Coarsening(2, width) for at in ("nodes", "cells")})
+        self.stride, self.dropout, self.fast = stride, dropout, False
+        self.stems = nn.ModuleDict({at: Stem(2, width, stride) for at in ("nodes", "cells")})
         self.layout = Convolution(5, width, 3, bias=None)
         self.widen = nn.ModuleList(Convolution(width, width, 3) for _ in range(depth))
         self.encode = nn.ModuleList(Convolution(width, width, 3) for _ in range(depth))
         self.upscale = Convolution(width, 2, 1, gain=0)
         self.velocities = Convolution(2, width, 3, bias=None)
-        self.wells = Coarsening(1, width, bias=None)
+        self.wells = Stem(1, width, stride, bias=None)
         self.gates = nn.ModuleList(Convolution(width, width, 1, bias=1.0) for _ in range(depth + 1))
         self.decode = nn.ModuleList(Convolution(width, width, 3, bias=None) for _ in range(depth))
-        self.last = Convolution(width, 3 * 2 * 2, 1, bias=None, gain=0)
+        self.last = Convolution(width, 3 * stride**2, 1, bias=None, gain=0)
 
     def hasten(self) -> "Multiscale":
         """Convolve in bfloat16 if the CPU has it. The convolutions give only corrections, so three digits suffice."""
@@ -102,12 +107,17 @@ class Multiscale(Network):
         return self.assemble(parts, self.last(parts.features))
 
     def assemble(self, parts: Anatomy, corrections: Tensor) -> Tensor:
-        return parts.grid.finish(torch.addcmul(parts.base, parts.gain, unfold(corrections, parts.base)), parts.scale)
+        return parts.grid.finish(torch.addcmul(parts.base, parts.gain, self.unfold(corrections, parts.base)), parts.scale)
+
+    def unfold(self, coarse: Tensor, like: Tensor) -> Tensor:
+        """(n, 3 × stride², y, x) on the nodes of the solve → (n, 3, y, x) with the shape and precision of `like`."""
+        fine = nn.functional.pixel_shuffle(coarse, self.stride)[:, :, : like.shape[2], : like.shape[3]]
+        return fine.to(like.dtype, memory_format=torch.contiguous_format)
 
     def anatomy(self, g: Tensor, problem: Problem, drop: Callable[[Tensor], Tensor] | None = None) -> Anatomy:
         exact = self.last.weight.dtype
         dtype = torch.bfloat16 if self.fast else exact
-        grid, (g, scale) = volumes(problem, 2, exact, g.device), centre(g, exact)
+        grid, (g, scale) = volumes(problem, self.stride, exact, g.device), centre(g, exact)
         shape, h = grid.free.shape, math.sqrt(math.prod(problem.spacing))
         drop = drop or (lambda x: nn.functional.dropout2d(x, self.dropout, self.training))
 
@@ -117,10 +127,8 @@ class Multiscale(Network):
         for widen, encode in zip(self.widen, self.encode, strict=True):
             features = features + encode(drop(silu(widen(features))))
 
-        g = on_nodes(g, problem)
-        coarse, correction = grid.restrict(g), 0.3 * self.upscale(features).to(exact)
-        gx = (coarse[:, :, 1:] + coarse[:, :, :-1]) / 2 + correction[:, 0, :, :-1]
-        gy = (coarse[:, 1:] + coarse[:, :-1]) / 2 + correction[:, 1, :-1]
+        (gx, gy), correction = grid.on_faces(g), 0.3 * self.upscale(features).to(exact)
+        gx, gy = gx + correction[:, 0, :, :-1], gy + correction[:, 1, :-1]
         p, vx, vy = grid.flow(gx.clamp(-MAX_LOG, MAX_LOG).exp(), gy.clamp(-MAX_LOG, MAX_LOG).exp(), scale)
 
         z = self.velocities(interleave([vx, vy], shape, dtype).permute(0, 3, 1, 2))
@@ -129,7 +137,8 @@ class Multiscale(Network):
             z = torch.addcmul(z, drop(decode(z)), gate(features))
 
         # Along a layer u follows K, and across one it ignores K: √K is the first guess between the two.
-        smooth = grid.prolong(coarse)
+        g = on_nodes(g, problem)
+        smooth = grid.prolong(grid.restrict(g))
         root = ((g - smooth) / 2).exp()
         base = grid.to_nodes(p, vx, vy)
         base[:, 1:] *= root[:, None]
@@ -140,14 +149,7 @@ class Multiscale(Network):
 def layout(grid: Volumes) -> Tensor:
     """Maps (1, 5, y, x) of the walls, the fixed sides, the cells' aspect ratio, and a last row or column of half width."""
     problem, ones = grid.problem, torch.ones_like(grid.free)
-    half_column = pad(0 * ones[:, 1:], (0, 1), value=problem.cells[0] % 2)
-    half_row = pad(0 * ones[1:], (0, 0, 0, 1), value=problem.cells[1] % 2)
+    half_column = pad(0 * ones[:, 1:], (0, 1), value=problem.cells[0] % grid.stride)
+    half_row = pad(0 * ones[1:], (0, 0, 0, 1), value=problem.cells[1] % grid.stride)
     aspect = ones * math.log(problem.spacing[0] / problem.spacing[1])
     return torch.stack([*grid.kinds, aspect, half_column, half_row], dim=2)[None].permute(0, 3, 1, 2)
-
-
-def unfold(coarse: Tensor, like: Tensor) -> Tensor:
-    """(n, 3 × 2 × 2, y, x) on the coarse nodes → (n, 3, y, x) with the shape and precision of `like`."""
-    return nn.functional.pixel_shuffle(coarse, 2)[:, :, : like.shape[2], : like.shape[3]].to(
-        like.dtype, memory_format=torch.contiguous_format
-    )

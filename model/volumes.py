@@ -9,6 +9,7 @@ from torch.nn.functional import pad
 
 from glunet.model import poisson
 from glunet.problem import Problem
+from glunet.wells import node_faces, sources
 
 
 class Axis:
@@ -18,7 +19,7 @@ class Axis:
         fine = np.arange(cells + 1)
         self.nodes = np.minimum(np.arange(0, cells + stride, stride), cells)
         self.faces = np.r_[0, (self.nodes[1:] + self.nodes[:-1]) / 2, cells]
-        self.fine_faces = np.r_[0, fine[1:] - 0.5, cells]
+        self.fine_faces = node_faces(cells)
         self.prolong = np.array([np.interp(fine, self.nodes, unit) for unit in np.eye(len(self.nodes))]).T
         self.restrict = self.prolong.T * np.diff(self.fine_faces)
         self.restrict /= self.restrict.sum(axis=1, keepdims=True)
@@ -27,15 +28,6 @@ class Axis:
         on_faces = np.pad(np.eye(len(self.nodes) - 1), [(0, 0), (1, 1)], "edge")
         on_faces[:, [0, -1]] *= self.open[[0, -1]]
         self.from_faces = np.array([np.interp(fine, self.faces, unit) for unit in on_faces]).T
-
-
-def spread_wells(problem: Problem, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The exact source in each box between the grid lines x and y, which are given in cell widths."""
-    hx, hy = problem.spacing
-    source = np.zeros((len(y) - 1, len(x) - 1))
-    for well in problem.wells:
-        source += well.density * np.outer(np.diff(np.clip(y * hy, *well.y)), np.diff(np.clip(x * hx, *well.x)))
-    return source
 
 
 class Volumes:
@@ -54,8 +46,8 @@ class Volumes:
         self.steps = tensor(np.diff(x.nodes) * hx), tensor(np.diff(y.nodes)[:, None] * hy)
         self.widths = tensor(np.diff(y.faces)[:, None] * hy), tensor(np.diff(x.faces) * hx)
         self.area_share = tensor(np.outer(np.diff(y.fine_faces), np.diff(x.fine_faces)) / (nx * ny))
-        self.source = tensor(y.prolong.T @ spread_wells(problem, x.fine_faces, y.fine_faces) @ x.prolong)
-        self.cell_source = tensor(spread_wells(problem, np.arange(nx + 1), np.arange(ny + 1)))
+        self.source = tensor(y.prolong.T @ sources(problem, problem.wells, x.fine_faces, y.fine_faces) @ x.prolong)
+        self.cell_source = tensor(sources(problem, problem.wells, np.arange(nx + 1), np.arange(ny + 1)))
 
         # (wall or fixed, y, x): which nodes lie on each kind of side. A corner between fixed sides takes their mean.
         kinds, heads = np.zeros((2, len(y.nodes), len(x.nodes))), np.zeros((len(y.nodes), len(x.nodes)))
@@ -69,7 +61,15 @@ class Volumes:
         self.open = tensor(np.stack(np.broadcast_arrays(1.0, x.open, y.open[:, None])))
 
     def restrict(self, fine: Tensor) -> Tensor:
-        return self._restrict[0] @ (fine @ self._restrict[1])
+        return fine if self.stride == 1 else self._restrict[0] @ (fine @ self._restrict[1])
+
+    def on_faces(self, g: Tensor) -> tuple[Tensor, Tensor]:
+        """ln K on the faces between neighbours in x, and in y."""
+        if self.stride == 1 and self.problem.at == "cells":  # a face crosses two cells side by side: the mean of K
+            half = pad(g.exp() / 2, (1, 1, 1, 1), "replicate")
+            return (half[:, 1:, 1:-1] + half[:, :-1, 1:-1]).log(), (half[:, 1:-1, 1:] + half[:, 1:-1, :-1]).log()
+        half = self.restrict(on_nodes(g, self.problem)) / 2
+        return half[:, :, 1:] + half[:, :, :-1], half[:, 1:] + half[:, :-1]
 
     def prolong(self, coarse: Tensor) -> Tensor:
         return self._along_y(self._along_x(coarse))

@@ -1,0 +1,9 @@
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - numpy=2.5
+  - scipy=1.18
+  - h5py=3.16
+  - tqdm=4.70
+  - pytorch-cpu=2.13
+  - safetensors=0.8

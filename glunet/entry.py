@@ -1,0 +1,41 @@
+"""Runs one job of the workflow, in the rule's own environment: `python -I entry.py JOB.json`.
+
+With -I nothing of the caller's environment is on the path, so this script loads `glunet`, and only that, from its folder.
+"""
+
+import importlib
+import importlib.util
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+
+
+def load_package() -> None:
+    spec = importlib.util.spec_from_file_location("glunet", Path(__file__).with_name("__init__.py"))
+    assert spec and spec.loader
+    sys.modules["glunet"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["glunet"])
+
+
+def run(job: dict) -> None:
+    """Call the stage with its settings and paths. The record says that the outputs were made with those settings."""
+    from glunet.errors import reported
+    from glunet.files import write_json
+
+    started, record = time.perf_counter(), job["record"] and Path(job["record"])
+    paths = {name: [*map(Path, p)] if isinstance(p, list) else Path(p) for name, p in job["paths"].items()}
+    module, function = job["stage"].split(":")
+    with reported():
+        if record:
+            record.unlink(missing_ok=True)
+        getattr(importlib.import_module(module), function)(job["settings"], **paths)
+        if record:
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            write_json(record, {"settings": job["settings"], "seconds": time.perf_counter() - started, "peak_mb": peak})
+
+
+if __name__ == "__main__":
+    load_package()
+    run(json.loads(Path(sys.argv[1]).read_bytes()))

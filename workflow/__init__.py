@@ -1,0 +1,1 @@
+"""What the Snakefile needs in Python. It may import only what a plain Snakemake has."""

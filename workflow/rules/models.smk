@@ -1,0 +1,121 @@
+"""From data sets to trained and calibrated models, their scores, and the report of a case."""
+
+
+def scores(wildcards):
+    return [f"results/{wildcards.case}/scores/{model}.h5" for model in case(wildcards).settings["models"]]
+
+
+step = Step("train-{variant}", lambda w: case(w).train(w.variant))
+
+
+rule train:
+    input:
+        train="results/{case}/data/train.h5",
+        validation="results/{case}/data/validation.h5",
+        changed=step.changed,
+    output:
+        weights="results/{case}/weights/{variant}.safetensors",
+    params:
+        job=step.describe,
+    log:
+        step.log,
+    conda:
+        ENV["train"]
+    priority: 1
+    resources:
+        real_cores=1,
+    shell:
+        PYTHON
+
+
+step = Step("calibrate-{variant}", lambda w: case(w).calibrate(w.variant))
+
+
+rule calibrate:
+    input:
+        weights="results/{case}/weights/{variant}.safetensors",
+        validation="results/{case}/data/validation.h5",
+        calibration="results/{case}/data/calibration.h5",
+        changed=step.changed,
+    output:
+        model="results/{case}/models/{variant}.safetensors",
+    params:
+        job=step.describe,
+    log:
+        step.log,
+    conda:
+        ENV["uq"]
+    resources:
+        real_cores=1,
+    shell:
+        PYTHON
+
+
+step = Step("evaluate-{variant}", lambda w: case(w).evaluate(w.variant))
+
+
+rule evaluate:
+    input:
+        unpack(lambda w: {"model": f"results/{w.case}/models/{w.variant}.safetensors"} if plan.learns(w.variant) else {}),
+        test="results/{case}/data/test.h5",
+        mc="results/{case}/data/mc.h5",
+        changed=step.changed,
+    output:
+        output="results/{case}/scores/{variant}.h5",
+    params:
+        job=step.describe,
+    log:
+        step.log,
+    conda:
+        ENV["uq"]
+    resources:
+        real_cores=1,
+    shell:
+        PYTHON
+
+
+step = Step("monte-carlo", lambda w: case(w).monte_carlo())
+
+
+rule monte_carlo:
+    input:
+        scores=scores,
+        source=lambda w: ancient(case(w).source_file),
+        train="results/{case}/data/train.h5",
+        mc="results/{case}/data/mc.h5",
+        changed=step.changed,
+    output:
+        output="results/{case}/monte_carlo.h5",
+    params:
+        job=step.describe,
+    log:
+        step.log,
+    conda:
+        ENV["uq"]
+    resources:
+        real_cores=1,
+    shell:
+        PYTHON
+
+
+step = Step("report", lambda w: case(w).report())
+
+
+rule case_report:
+    input:
+        scores=scores,
+        monte_carlo="results/{case}/monte_carlo.h5",
+        changed=step.changed,
+    output:
+        report="results/{case}/report.html",
+        metrics="results/{case}/metrics.json",
+    params:
+        job=step.describe,
+    log:
+        step.log,
+    conda:
+        ENV["uq"]
+    resources:
+        real_cores=1,
+    shell:
+        PYTHON
