@@ -28,7 +28,9 @@ def rows(name: str, samples: Mapping[str, int | None], count: int) -> range:
     ranges["mc"] = range(first, first + samples["mc"] if samples["mc"] else count)
     if (needed := max(part.stop for part in ranges.values())) > count:
         sizes = ", ".join(f"{key} {len(ranges[key])}" for key in SHARES)
-        raise InputError(f"samples: the sets ({sizes}) need {needed} fields, and the files hold {count}. Ask for fewer.")
+        raise InputError(
+            f"samples: the sets ({sizes}) need {needed} fields, and the files hold {count}. Ask for fewer."
+        )
     return ranges[name]
 
 

@@ -49,7 +49,11 @@ class Fields:
             (np.isnan(K), "is not a number", "Fill the gaps, or write 0 for impermeable cells."),
             (K < 0, "is negative", "If the values are ln K, give --log (in a case, realisations.log)."),
             ((K > LARGEST) | (K > 0) & (K < SMALLEST), f"puts K outside {SMALLEST:g} to {LARGEST:g}", unit),
-            ((K > 0) & (K < np.nanmax(K, initial=0) / MAX_CONTRAST), f"is under 1/{MAX_CONTRAST:g} of the largest K", unit),
+            (
+                (K > 0) & (K < np.nanmax(K, initial=0) / MAX_CONTRAST),
+                f"is under 1/{MAX_CONTRAST:g} of the largest K",
+                unit,
+            ),
         )
         for where, fault, remedy in faults:
             if where.any():
@@ -80,7 +84,9 @@ def check_connected(permeable: np.ndarray, problem: Problem) -> None:
         trapped[along] &= pressure is None
     for i, rate in enumerate(abs(rates) > noise):
         if rate[0]:
-            raise InputError(f"has impermeable cells (K = 0) in wells[{i}], which seal it off. Move or shrink the well.")
+            raise InputError(
+                f"has impermeable cells (K = 0) in wells[{i}], which seal it off. Move or shrink the well."
+            )
         if (rate & trapped)[1:].any():
             raise InputError(
                 f"has impermeable cells (K = 0) that seal off wells[{i}], so its water has nowhere to go. "

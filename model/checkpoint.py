@@ -12,7 +12,7 @@ from torch import Tensor
 from glunet import files
 from glunet.errors import InputError
 from glunet.model.catalogue import NETWORKS
-from glunet.model.network import Network, device
+from glunet.model.network import Network
 
 Parts = dict[str, dict[str, Tensor]]
 
@@ -44,7 +44,7 @@ def load(path: Path) -> tuple[Parts, dict[str, Any]]:
 def restore(parts: Parts, description: Mapping[str, Any]) -> Network:
     network = NETWORKS[description["model"]](**description["options"])
     network.load_state_dict(parts["network"])
-    return network.to(device()).eval()
+    return network.eval()
 
 
 def load_network(path: Path) -> Network:

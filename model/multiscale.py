@@ -107,7 +107,9 @@ class Multiscale(Network):
         return self.assemble(parts, self.last(parts.features))
 
     def assemble(self, parts: Anatomy, corrections: Tensor) -> Tensor:
-        return parts.grid.finish(torch.addcmul(parts.base, parts.gain, self.unfold(corrections, parts.base)), parts.scale)
+        return parts.grid.finish(
+            torch.addcmul(parts.base, parts.gain, self.unfold(corrections, parts.base)), parts.scale
+        )
 
     def unfold(self, coarse: Tensor, like: Tensor) -> Tensor:
         """(n, 3 × stride², y, x) on the nodes of the solve → (n, 3, y, x) with the shape and precision of `like`."""

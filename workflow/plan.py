@@ -52,7 +52,9 @@ class Case:
     def _source(self) -> Job:
         s, files = self.settings, [fingerprints.of_file(path) for path in self.user_files]
         if "realisations" in s:
-            return job("datagen.realisations:collect", problem=s["problem"], realisations=s["realisations"], files=files)
+            return job(
+                "datagen.realisations:collect", problem=s["problem"], realisations=s["realisations"], files=files
+            )
         return job("datagen.prior:write_prior", problem=s["problem"], field=s["field"], files=files)
 
     @property
@@ -119,7 +121,9 @@ class Case:
 
     def shifts(self) -> Job:
         s = self.settings
-        return job("datagen.shifts:write_shifts", self.data("test"), seed=s["seed"], field=s["field"], count=s["uq"]["shifted"])
+        return job(
+            "datagen.shifts:write_shifts", self.data("test"), seed=s["seed"], field=s["field"], count=s["uq"]["shifted"]
+        )
 
     def networks(self, method: str) -> list[str]:
         members = [f"multiscale.member{i}" for i in range(1, self.settings["uq"]["members"])]

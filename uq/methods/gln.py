@@ -1,0 +1,97 @@
+"""A network with the G-GLN error head: the default method, and the one that model files hold."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from glunet.dataset import Group
+from glunet.model import checkpoint, mirrors
+from glunet.model.glunet import NEURONS, GLUNet
+from glunet.model.network import Network
+from glunet.problem import Problem
+from glunet.uq.head import ErrorHead, indicators
+from glunet.uq.novelty import Novelty, traits
+from glunet.uq.surrogate import Materials, Prediction, Surrogate, batches, fixed_noise, relative_size, uncertain
+
+SAMPLES = 120_000  # nodes on which each channel's head is fitted
+OWN_DRAWS = 4
+
+
+class Assessment(NamedTuple):
+    mean: Tensor
+    std: Tensor
+    traits: Tensor
+
+
+class Gated(nn.Module, Surrogate):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network, self.head, self.detector = network, ErrorHead(), Novelty(network.portable)
+
+    def passes(self, g: Tensor, problem: Problem) -> Prediction:
+        """The network's best answer, and how much it disagrees with itself: over mirror images, or its own draws."""
+        if self.network.portable:
+            each = torch.stack(
+                [mirrors.flow(self.network(mirrors.field(g, m), problem.mirrored(m)), m) for m in mirrors.FOUR]
+            )
+            mean = each.mean(dim=0)
+        elif isinstance(self.network, GLUNet):
+            noise = torch.cat([torch.zeros(1, NEURONS), fixed_noise(OWN_DRAWS, NEURONS)])
+            mean = (each := self.network.sample(g, problem, noise))[0]
+        else:
+            each = (mean := self.network(g, problem))[None]
+        return Prediction(mean, each.sub(mean).double().square_().mean(dim=0).sqrt_().to(mean.dtype))
+
+    def assess(self, g: Tensor, problem: Problem) -> Assessment:
+        mean, spread = self.passes(g, problem)
+        signs, unit = indicators(g, problem, mean, spread)
+        mask = uncertain(problem).to(g.device)
+        variance = self.head(signs) * mask
+        return Assessment(mean * mask, variance.sqrt() * unit, traits(g, variance))
+
+    def predict(self, g: Tensor, problem: Problem) -> Prediction:
+        return Prediction(*self.assess(g, problem)[:2])
+
+    def novelty(self, g: Tensor, problem: Problem) -> Tensor:
+        return self.detector(self.assess(g, problem).traits)
+
+    def draws(self, g: Tensor, problem: Problem, count: int) -> Tensor:
+        """The paper's network has draws of its own. Otherwise a draw errs by one multiple of `std` everywhere."""
+        if isinstance(self.network, GLUNet):
+            return self.network.sample(g, problem, fixed_noise(count, NEURONS))
+        mean, std = self.predict(g, problem)
+        return mean + std * fixed_noise(count, 1, 3, 1, 1).to(std)
+
+    @torch.no_grad()
+    def fit(self, validation: Sequence[Group]) -> "Gated":
+        if isinstance(self.network, GLUNet):
+            self._fit_spread([validation[0][:64]])
+        each = -(-SAMPLES // sum(map(len, validation)))
+        rows: list[list[Tensor]] = [[], [], []]
+        for g, y, problem in batches(validation):
+            mean, spread = self.passes(g, problem)
+            signs, unit = indicators(g, problem, mean, spread)
+            table = torch.cat([signs, ((y - mean) / unit).square()[:, :, None]], dim=2)
+            for channel, mask in enumerate(uncertain(problem)):
+                candidates = table[:, channel].movedim(1, -1)[:, mask].flatten(0, 1)
+                rows[channel].append(candidates[torch.randint(len(candidates), (each * len(g),))])
+        for channel, table in enumerate(map(torch.cat, rows)):
+            self.head.fit(channel, table[:, :-1], table[:, -1])
+        self.detector.fit(torch.cat([self.assess(g, problem).traits for g, _, problem in batches(validation)]))
+        return self
+
+    def _fit_spread(self, validation: Sequence[Group]) -> None:
+        """Scale the UQ module's noise until its draws stray as far from the mean as the truth does."""
+        for _ in range(3):
+            sizes = []
+            for g, y, problem in batches(validation):
+                mean, spread = self.passes(g, problem)
+                sizes.append(torch.stack([relative_size(y - mean, y), relative_size(spread, y)]))
+            error, noise = torch.cat(sizes, dim=1).mean(dim=1)
+            self.network.get_buffer("spread").mul_((error / noise.clamp(min=1e-9)).clamp(max=100))
+
+
+def build(materials: Materials) -> Gated:
+    return Gated(checkpoint.load_network(materials.weights[0])).fit([materials.validation])

@@ -1,0 +1,48 @@
+"""Telling when a field is unlike the training data."""
+
+import torch
+from torch import Tensor, nn
+
+MARGIN = 1.0  # beyond the most unusual validation field, in standard deviations
+
+
+def traits(g: Tensor, variance: Tensor) -> Tensor:
+    """(n, trait), each larger for a harder field: of ln K itself, and of the relative variance (n, 3, y, x) of its flow."""
+    centred = (g - g.mean(dim=(1, 2), keepdim=True)).float()
+    jumps = torch.cat([centred.diff(dim=1).flatten(1), centred.diff(dim=2).flatten(1)], dim=1).abs()
+    sizes = (
+        centred.std(dim=(1, 2)),
+        jumps.square().mean(dim=1).sqrt(),
+        jumps.amax(dim=1),
+        variance[:, 0].mean(dim=(1, 2)).sqrt(),
+        variance[:, 1:].mean(dim=(1, 2, 3)).sqrt(),
+    )
+    return torch.stack([*(size.clamp(min=1e-6).log() for size in sizes), g.mean(dim=(1, 2)).float()], dim=1)
+
+
+class Novelty(nn.Module):
+    """The score is the largest excess of any trait over the validation fields' range, so above zero is unfamiliar.
+
+    A field that is milder than those is no danger. The last trait, the level of ln K, counts both ways, and only for
+    networks that depend on it.
+    """
+
+    limits: Tensor
+    width: Tensor
+
+    def __init__(self, portable: bool) -> None:
+        super().__init__()
+        self.portable = portable
+        self.register_buffer("limits", torch.zeros(5 if portable else 7))
+        self.register_buffer("width", torch.ones(5 if portable else 7))
+
+    def fit(self, traits: Tensor) -> None:
+        values = self._one_sided(traits)
+        self.width[:] = values.std(dim=0).clamp(0.02, 0.25)
+        self.limits[:] = values.amax(dim=0) + MARGIN * self.width
+
+    def forward(self, traits: Tensor) -> Tensor:
+        return ((self._one_sided(traits) - self.limits) / self.width).nan_to_num(torch.inf).amax(dim=1)
+
+    def _one_sided(self, traits: Tensor) -> Tensor:
+        return traits[:, :-1] if self.portable else torch.cat([traits, -traits[:, -1:]], dim=1)

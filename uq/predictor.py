@@ -1,0 +1,82 @@
+"""A model file in use: the network, its error head, and the conformal calibration that makes its intervals hold."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from glunet import dataset
+from glunet.errors import InputError
+from glunet.model import checkpoint
+from glunet.model.network import device
+from glunet.problem import Problem
+from glunet.uq.conformal import Conformal
+from glunet.uq.methods.gln import Gated
+from glunet.uq.surrogate import batches, relative_size
+
+# The share of calibration fields whose true error the estimate must exceed: it should err on the high side.
+ESTIMATE_LEVEL = 0.9
+
+
+@dataclass(frozen=True)
+class Predictor:
+    surrogate: Gated
+    conformal: Conformal
+    description: dict[str, Any]
+
+    @classmethod
+    def load(cls, path: Path) -> "Predictor":
+        parts, description = checkpoint.load(path)
+        if "conformal" not in parts:
+            raise InputError(f"{path} holds weights without error bars. Use the file of that name under models/.")
+        surrogate = Gated(checkpoint.restore(parts, description))
+        surrogate.head.load_state_dict(parts["head"])
+        surrogate.detector.load_state_dict(parts["detector"])
+        return cls(surrogate.to(device()).eval(), Conformal(parts["conformal"]["counts"]), description)
+
+    def knows(self, problem: Problem) -> bool:
+        """Whether the model was trained on this problem, or on problems of every kind."""
+        trained = self.description["problem"]
+        return trained is None or Problem.from_config(trained) == problem
+
+    @torch.inference_mode()
+    def __call__(self, K: np.ndarray, problem: Problem, level: float) -> dict[str, np.ndarray]:
+        """The arrays that `glunet predict` writes, for K (n, y, x), before any field goes to the solver."""
+        mean, std, traits = self.surrogate.assess(torch.from_numpy(np.log(K)).to(device()), problem)
+        half_width = std * self.conformal.factor(level).to(std)
+        arrays = {
+            "output": mean,
+            "std": std,
+            "lower": mean - half_width,
+            "upper": mean + half_width,
+            "estimated_error": (self.description["error_factor"] * relative_size(std, mean)).nan_to_num(np.inf, np.inf),
+            "unfamiliar": (self.surrogate.detector(traits) > 0) | (not self.knows(problem)),
+        }
+        return {name: values.cpu().numpy() for name, values in arrays.items()}
+
+
+@torch.no_grad()
+def calibrate(settings: Mapping[str, Any], weights: Path, validation: Path, calibration: Path, model: Path) -> None:
+    """Fit the error head on the validation set, then take conformal quantiles on the calibration set."""
+    started = time.perf_counter()
+    torch.manual_seed(settings["seed"])
+    parts, description = checkpoint.load(weights)
+    surrogate = Gated(checkpoint.restore(parts, description))
+    with dataset.open_groups(validation) as groups:
+        surrogate.fit(groups)
+    with dataset.open_groups(calibration) as groups:
+        conformal, ratios = Conformal(), []
+        for g, y, problem in batches(groups):
+            mean, std = prediction = surrogate.predict(g, problem)
+            conformal.add(prediction, y, problem)
+            ratios.append(relative_size(y - mean, y) / relative_size(std, mean))
+    description |= {
+        "error_factor": torch.cat(ratios).quantile(ESTIMATE_LEVEL).item(),
+        "calibration": {"settings": settings, "seconds": time.perf_counter() - started},
+    }
+    parts = {name: module.state_dict() for name, module in surrogate.named_children()}
+    checkpoint.save(model, parts | {"conformal": {"counts": conformal.counts}}, description)
