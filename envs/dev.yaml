@@ -1,0 +1,36 @@
+# What ./run builds: all that the other files here list, what the package needs, and the tools that check it.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - conda=26.7
+  - numpy=2.5
+  - scipy=1.18
+  - h5py=3.16
+  - tqdm=4.70
+  - fenics-dolfinx=0.11
+  - petsc4py=3.25
+  - mpi4py=4.1
+  - mpich=5.0
+  - c-compiler=2
+  - pytorch-cpu=2.13
+  - safetensors=0.8
+  - scikit-learn=1.9
+  - matplotlib-base=3.11
+  - jinja2=3.1
+  - py-rattler=0.26
+  - pytest=9.1
+  - hypothesis=6.170
+  - ruff=0.16
+  - mypy=1.20
+  - python-build=1.6
+  - setuptools=81
+  - pip=26
+  - pip:
+      - snakemake==9.27.*
+      - snakemake-executor-plugin-slurm==2.8.*
+      - gstools==1.7.0
+      - meshio==5.3.*
+      - pyevtk==1.7.*
+      - types-jsonschema==4.*
+      - types-PyYAML==6.*
+      - types-tqdm==4.*
