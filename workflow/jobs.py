@@ -4,23 +4,21 @@ A finished job leaves a record of its settings beside its results. Where the rec
 the job gets one more input: a file that is newer than anything else.
 """
 
-import fcntl
 import json
 import os
-import shutil
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from glunet import files
-from glunet.workflow import fingerprints
+from glunet.workflow import fingerprints, locks
 from glunet.workflow.plan import Job
 
 SCRATCH = Path(".snakemake/glunet")
-CHANGED = SCRATCH / f"settings-or-code-changed-{uuid.uuid4().hex[:6]}"
-
-# Keep freed memory, since page faults would cost a third of a small network's time; and keep compiled convolutions.
-TUNING = "MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 ONEDNN_PRIMITIVE_CACHE_CAPACITY=4096"
+TRANSIENT = SCRATCH / "transient"
+CHANGED = TRANSIENT / f"settings-or-code-changed-{uuid.uuid4().hex[:6]}"
 
 
 def changed(job: Job, record: str) -> list[str]:
@@ -43,20 +41,26 @@ def describe(job: Job, record: str | None, *named: Any) -> str:
 
 
 def clear_stale_locks() -> None:
-    """Every run holds a shared lock that the kernel drops when it dies. If nobody holds one, Snakemake's are stale."""
-    SCRATCH.mkdir(parents=True, exist_ok=True)
-    alive = os.open(SCRATCH.with_suffix(".alive"), os.O_CREAT | os.O_RDWR)
-    try:
-        fcntl.flock(alive, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        pass
-    else:
-        for lock in Path(".snakemake/locks").glob("*"):
-            lock.unlink()
-        for marker in SCRATCH.glob("settings-or-code-changed-*"):
-            marker.unlink()
-    fcntl.flock(alive, fcntl.LOCK_SH)
+    """Remove what killed runs have left, unless another run is alive in this folder."""
+    locks.join(SCRATCH / "alive", Path(".snakemake/locks"), TRANSIENT)
 
 
-def has_gpu() -> bool:
-    return shutil.which("nvidia-smi") is not None and any(Path("/dev").glob("nvidia[0-9]*"))
+class Earlier:
+    """Snakemake deletes a job's outputs before it runs the job. Hard links keep them in case it fails, at no cost."""
+
+    def __init__(self) -> None:
+        self.links: dict[Path, Path] = {}
+
+    def keep(self, outputs: Iterable[str]) -> None:
+        TRANSIENT.mkdir(parents=True, exist_ok=True)
+        for output in outputs:
+            with suppress(OSError):  # there is no earlier result, or it is on another file system
+                os.link(output, link := TRANSIENT / uuid.uuid4().hex)
+                self.links[Path(output)] = link
+
+    def restore(self) -> None:
+        """Put back those that no job has replaced. They keep their age, so they are still out of date."""
+        for output, link in self.links.items():
+            with suppress(OSError):
+                os.link(link, output)
+            link.unlink()

@@ -1,6 +1,5 @@
 """What all rules share: the checked settings, the environments, and how a stage is started."""
 
-import os
 import re
 import shlex
 
@@ -12,25 +11,21 @@ with reported():
     CONFIG = settings.resolve(config)
 CASES = {name: plan.Case(name, CONFIG) for name in CONFIG["cases"]}
 
-if workflow.is_main_process:
-    jobs.clear_stale_locks()
+ENV = {name: str(ROOT / f"envs/{name}.yaml") for name in ("kle", "fem", "uq")}
+ENV["train"] = lambda w: str(ROOT / ("envs/train-cuda.yaml" if on_gpu() else "envs/train.yaml"))
 
-# Jobs on this machine share the cores that it really has, whatever --cores says.
-CORES = len(os.sched_getaffinity(0))
-if workflow.local_exec:
-    workflow.register_resource("real_cores", CORES)
-RANKS = min(CONFIG["ranks"], CORES) if workflow.local_exec else CONFIG["ranks"]
-GPU = bool(CONFIG["gpu_partition"] or jobs.has_gpu()) if CONFIG["gpu"] == "auto" else CONFIG["gpu"]
-
-ENV = {name: str(ROOT / f"envs/{name}.yaml") for name in ("kle", "fem", "train", "uq")}
-if GPU:
-    ENV["train"] = str(ROOT / "envs/train-cuda.yaml")
-
-ONE_THREAD = f"OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 CC=gcc {jobs.TUNING}"
+# Keep freed memory, since page faults would cost a third of a small network's time; and keep compiled convolutions.
+TUNING = "MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 ONEDNN_PRIMITIVE_CACHE_CAPACITY=4096"
+# Activation leaves a virtual environment that the user has entered ahead of the rule's own.
+VARIABLES = (
+    'PATH="${{CONDA_PREFIX:+$CONDA_PREFIX/bin:}}$PATH" CC=gcc '
+    f"OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 {TUNING}"
+)
 STAGE = f"{shlex.quote(str(ENTRY))} {{params.job:q}} 2>&1 | tee {{log:q}} >&2"
-PYTHON = f"{ONE_THREAD} python -I {STAGE}"
+PYTHON = f"{VARIABLES} python -I {STAGE}"
 # With -m mpi4py, one rank's exception ends them all.
-MPI = f"{ONE_THREAD} GLUNET_RANKS={{threads}} mpiexec -n {{threads}} python -I -m mpi4py {STAGE}"
+LAUNCH = "GLUNET_RANKS={resources.tasks} {resources.launcher} -n {resources.tasks}"
+MPI = f"{VARIABLES} {LAUNCH} python -I -m mpi4py {STAGE}"
 
 
 wildcard_constraints:

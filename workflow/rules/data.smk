@@ -15,7 +15,7 @@ rule kle:
     conda:
         ENV["kle"]
     resources:
-        real_cores=1,
+        **serial(minutes=30),
     shell:
         PYTHON
 
@@ -35,7 +35,7 @@ rule realisations:
     conda:
         ENV["kle"]
     resources:
-        real_cores=1,
+        **serial(minutes=60),
     shell:
         PYTHON
 
@@ -58,10 +58,10 @@ rule solve:
         step.log,
     conda:
         ENV["fem"]
-    threads: RANKS
+    threads: local_ranks
     priority: 3
     resources:
-        real_cores=lambda w, threads: threads,
+        **parallel(minutes=120),
     shell:
         MPI
 
@@ -83,6 +83,6 @@ rule data_set:
         ENV["kle"]
     priority: 2
     resources:
-        real_cores=1,
+        **serial(minutes=30),
     shell:
         PYTHON

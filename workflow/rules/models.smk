@@ -23,7 +23,7 @@ rule train:
         ENV["train"]
     priority: 1
     resources:
-        real_cores=1,
+        **training(minutes=240),
     shell:
         PYTHON
 
@@ -46,7 +46,7 @@ rule calibrate:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=120),
     shell:
         PYTHON
 
@@ -69,7 +69,7 @@ rule evaluate:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=120),
     shell:
         PYTHON
 
@@ -93,7 +93,7 @@ rule monte_carlo:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=240),
     shell:
         PYTHON
 
@@ -116,6 +116,6 @@ rule case_report:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=15),
     shell:
         PYTHON

@@ -19,7 +19,7 @@ rule paper_report:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=15),
     shell:
         PYTHON
 
@@ -40,7 +40,7 @@ rule toy:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=30),
     shell:
         PYTHON
 
@@ -59,9 +59,9 @@ rule general_data:
         step.log,
     conda:
         ENV["fem"]
-    threads: RANKS
+    threads: local_ranks
     resources:
-        real_cores=lambda w, threads: threads,
+        **parallel(minutes=240),
     shell:
         MPI
 
@@ -84,7 +84,7 @@ rule general_train:
         ENV["train"]
     priority: 1
     resources:
-        real_cores=1,
+        **training(minutes=720),
     shell:
         PYTHON
 
@@ -107,7 +107,7 @@ rule general_calibrate:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=240),
     shell:
         PYTHON
 
@@ -130,6 +130,6 @@ rule general_evaluate:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=120),
     shell:
         PYTHON

@@ -16,7 +16,7 @@ rule shifted_fields:
     conda:
         ENV["kle"]
     resources:
-        real_cores=1,
+        **serial(minutes=30),
     shell:
         PYTHON
 
@@ -42,7 +42,7 @@ rule assess_method:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=120),
     shell:
         PYTHON
 
@@ -64,7 +64,7 @@ rule active_learning:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=240),
     shell:
         PYTHON
 
@@ -87,6 +87,6 @@ rule uq_report:
     conda:
         ENV["uq"]
     resources:
-        real_cores=1,
+        **serial(minutes=15),
     shell:
         PYTHON
