@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 MAX_WEIGHT, MIN_WEIGHT_SUM = 1000.0, 1e-3  # b and ε of Eq. 12
+MAX_STEP = 0.25  # the share of a Newton step that one update may take
 
 
 class Gaussians(NamedTuple):
@@ -36,6 +37,17 @@ def gradient(inputs: Gaussians, output: Gaussians, y: Tensor) -> Tensor:
     """∂loss/∂wᵢ = [(y − μ)(y + μ − 2μᵢ) − σ²] / σᵢ², as (n, neuron, input). The paper's Eq. 24 misplaces a bracket."""
     y, mean, variance = y[:, None, None], output.mean[..., None], output.variance[..., None]
     return ((y - mean) * (y + mean - 2 * inputs.mean[:, None]) - variance) / inputs.variance[:, None]
+
+
+def precondition(slope: Tensor, weights: Tensor, inputs: Gaussians, output: Gaussians) -> Tensor:
+    """The gradient divided by the loss's expected curvature, so that one rate suits every layer and noise level.
+
+    Plain descent stalls or diverges, because the curvature spans many orders of magnitude. Along weight i it is
+    σ²[σ² + 2(μ − μᵢ)²] / σᵢ⁴. Along w itself, which changes the variance and leaves the mean, it is 1.
+    """
+    mean, variance = output.mean[..., None], output.variance[..., None]
+    curvature = variance * (variance + 2 * (mean - inputs.mean[:, None]) ** 2) / inputs.variance[:, None] ** 2
+    return slope / (curvature * weights.shape[-1]) + weights * (weights * slope).sum(dim=-1, keepdim=True)
 
 
 def project(weights: Tensor) -> Tensor:
@@ -71,12 +83,15 @@ class Layer(nn.Module):
     def update(self, inputs: Gaussians, context: Tensor, y: Tensor, rate: float) -> Gaussians:
         """One projected gradient step for each neuron (Eq. 25). Returns what they predicted before it."""
         rows = self.gate(context)
-        output = product(self.weight[rows], inputs)
-        # Near a tiny variance the gradient has no bound, so one outlier could throw the weights anywhere.
-        step = gradient(inputs, output, y).renorm(2, 0, self.offsets.shape[0] ** 0.5).flatten(0, 1)
-        visits = torch.bincount(rows.ravel(), minlength=len(self.weight)).clamp(min=1)
-        total = torch.zeros_like(self.weight).index_add_(0, rows.ravel(), step)
-        self.weight.copy_(project(self.weight - rate * total / visits[:, None].sqrt()))
+        weights = self.weight[rows]
+        output = product(weights, inputs)
+        steps = precondition(gradient(inputs, output, y), weights, inputs, output)
+        used, slot = rows.ravel().unique(return_inverse=True)
+        total = steps.new_zeros(len(used), steps.shape[2]).index_add_(0, slot, steps.flatten(0, 1))
+        # The rates that a row of weights receives add up to at most MAX_STEP, counting an outlier by its squared
+        # z-score. So neither a batch nor one wild target can overshoot.
+        count = slot.bincount(((y[:, None] - output.mean) ** 2 / output.variance).clamp(min=1).ravel())
+        self.weight[used] = project(self.weight[used] - (MAX_STEP / count).clamp(max=rate)[:, None] * total)
         return output
 
 
@@ -85,13 +100,16 @@ class GGLN:
 
     `layers` counts the neurons before the single output neuron. With `bias`, every layer also sees three fixed
     Gaussians, without which it could not predict outside the range of its inputs' means.
+
+    The standard deviation is the scatter of the targets about the mean among similar rows. It need not grow away from
+    the data, and it is too small after many epochs over few rows: choose `epochs` on held-out data.
     """
 
     def __init__(
         self,
-        layers: tuple[int, ...] = (16, 16),
-        hyperplanes: int = 4,
-        rate: float = 0.05,
+        layers: tuple[int, ...] = (16, 16, 16, 16, 16),
+        hyperplanes: int = 8,
+        rate: float = 0.1,
         base_variance: float = 1.0,
         bias: float | None = 3.0,
         seed: int = 0,
@@ -101,9 +119,9 @@ class GGLN:
         self.bias_means = torch.tensor([] if bias is None else [-bias, 0.0, bias])
         self.layers: list[Layer] = []
 
-    def fit(self, X: ArrayLike, y: ArrayLike, epochs: int = 40, batch: int = 8) -> "GGLN":
+    def fit(self, X: ArrayLike, y: ArrayLike, epochs: int = 10, batch: int = 16) -> "GGLN":
         """Start afresh, and pass over the data `epochs` times in random order with a falling rate."""
-        features, targets = _table(X), _table(y)[:, 0]
+        features, targets = _examples(X, y)
         self._start(features, targets)
         generator = torch.Generator().manual_seed(self.seed)
         for epoch in range(epochs):
@@ -113,7 +131,7 @@ class GGLN:
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> "GGLN":
         """Learn online, a row at a time. The first call fixes the standardisation, so give it typical rows."""
-        features, targets = _table(X), _table(y)[:, 0]
+        features, targets = _examples(X, y)
         if not self.layers:
             self._start(features, targets)
         for row, target in zip(features.split(1), targets.split(1), strict=True):
@@ -146,6 +164,8 @@ class GGLN:
             gaussians = layer.update(self._with_bias(gaussians), context, (y - self.y_units[0]) / self.y_units[1], rate)
 
     def _base(self, X: Tensor) -> tuple[Tensor, Gaussians]:
+        if X.shape[1] != len(self.x_units[0]):
+            raise ValueError(f"X has {X.shape[1]} features; the network learned from {len(self.x_units[0])}.")
         context = (X - self.x_units[0]) / self.x_units[1]
         return context, Gaussians(context, torch.full_like(context, self.base_variance))
 
@@ -156,9 +176,18 @@ class GGLN:
 
 def _table(values: ArrayLike) -> Tensor:
     table = torch.tensor(np.asarray(values, float))
+    if table.ndim not in (1, 2) or not table.numel():
+        raise ValueError(f"Expected a non-empty array (rows,) or (rows, features), not {tuple(table.shape)}.")
     if not table.isfinite().all():
         raise ValueError("The data hold NaN or infinite values.")
     return table.reshape(len(table), -1)
+
+
+def _examples(X: ArrayLike, y: ArrayLike) -> tuple[Tensor, Tensor]:
+    features, targets = _table(X), _table(y)
+    if targets.shape != (len(features), 1):
+        raise ValueError(f"y needs one value for each of the {len(features)} rows of X, not {np.shape(y)}.")
+    return features, targets[:, 0]
 
 
 def _units(values: Tensor) -> tuple[Tensor, Tensor]:
