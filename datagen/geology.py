@@ -100,7 +100,7 @@ def problem(rng: Generator, cells: tuple[int, int], at: At) -> Problem:
     rates = rng.normal(0, 0.15, rng.integers(0 if driven else 1 if len(fixed) else 2, 4 if driven else 6))
     if not len(fixed):
         rates -= rates.mean()
-    wells, typical = [], _log_uniform(rng, 0.7, min(cells) / 4)
+    wells, typical = [], _log_uniform(rng, 0.05, 1) if rng.random() < 0.2 else _log_uniform(rng, 1, min(cells) / 4)
     for rate in rates:
         extent = np.minimum(typical * np.exp(rng.normal(0, 0.3, 2)), cells)
         start = np.clip(rng.uniform(-0.2, 1.2, 2), 0, 1) * (cells - extent)  # often against a side or in a corner

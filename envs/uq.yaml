@@ -10,3 +10,4 @@ dependencies:
   - scikit-learn=1.9
   - matplotlib-base=3.11
   - jinja2=3.1
+  - pyyaml=6

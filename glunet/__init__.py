@@ -1,1 +1,16 @@
-"""Uncertainty quantification for Darcy flow."""
+"""Uncertainty quantification for Darcy flow: `solve`, `predict` and `surrogate`."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from glunet.api import InputError, Prediction, Problem, Well, predict, solve, surrogate
+
+__all__ = ["InputError", "Prediction", "Problem", "Well", "predict", "solve", "surrogate"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use: the Snakefile imports this package where there is no NumPy.
+    if name in __all__:
+        return getattr(importlib.import_module("glunet.api"), name)
+    raise AttributeError(f"module 'glunet' has no attribute {name!r}")

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from glunet.dataset import fields_at_once
 from glunet.errors import InputError
 from glunet.problem import At, Problem
 from glunet.readers import Stack, open_stack
-from glunet.wells import sources
+from glunet.wells import cell_sources, node_sources
 
 IMPERMEABLE = 1e-8  # of the median K
 MAX_CONTRAST = 1e14
@@ -27,6 +28,11 @@ class Fields:
 
     def __len__(self) -> int:
         return self.stack.count
+
+    def check(self) -> None:
+        """Read through once, so that a fault in the last field is told before any work is done."""
+        for _ in self.batches(fields_at_once(self.problem)):
+            pass
 
     def batches(self, size: int) -> Iterator[np.ndarray]:
         """K as float64 (n, y, x), positive everywhere."""
@@ -73,11 +79,10 @@ def check_connected(permeable: np.ndarray, problem: Problem) -> None:
     if not permeable.any():
         raise InputError("is impermeable everywhere. If the values are ln K, give --log.")
     regions, count = label(permeable)
-    # The boxes that the values stand for: cells, or the half cells around a node.
-    y, x = (np.arange(n + 1) - (0.5 if problem.at == "nodes" else 0) for n in permeable.shape)
+    sources = node_sources if problem.at == "nodes" else cell_sources
     rates = np.zeros((len(problem.wells), count + 1))
     for rate, well in zip(rates, problem.wells, strict=True):
-        rate[:] = np.bincount(regions.ravel(), sources(problem, [well], x, y).ravel())
+        rate[:] = np.bincount(regions.ravel(), sources(problem, [well]).ravel())
     noise = 1e-9 * abs(rates).sum()
     trapped = abs(rates.sum(axis=0)) > noise
     for pressure, along in zip(problem.sides, (regions[:, 0], regions[:, -1], regions[0], regions[-1]), strict=True):
@@ -106,13 +111,5 @@ def open_fields(
     """`source` is a path or an array. The grid is that of the fields, which must agree with `problem` if it gives one."""
     on_disk = isinstance(source, str | PathLike)
     with open_stack(Path(source), shape, key) if on_disk else nullcontext(Stack.of(source)) as stack:
-        domain = problem.get("domain", {})
-        at = at or domain.get("at", stack.at)
-        cells = [n - (at == "nodes") for n in stack.shape[::-1]]
-        if list(domain.get("cells", cells)) != cells:
-            ny, nx = (n + (at == "nodes") for n in domain["cells"][::-1])
-            raise InputError(
-                f"{stack.name}: every field has the shape {stack.shape} as (y, x), but domain.cells "
-                f"{list(domain['cells'])} with values on {at} needs {(ny, nx)}. Check --at and the order of the axes."
-            )
-        yield Fields(stack, Problem.from_config({**problem, "domain": {**domain, "cells": cells, "at": at}}), log)
+        at = at or problem.get("domain", {}).get("at", stack.at)
+        yield Fields(stack, Problem.for_field(problem, stack.shape, at), log)

@@ -140,6 +140,22 @@ class Problem:
         sides = tuple(None if side == "no-flow" else float(side["pressure"]) for side in given)
         return cls((lx, ly), (nx, ny), wells, sides, domain.get("at", cls.at))
 
+    @classmethod
+    def for_field(cls, config: Mapping[str, Any], shape: tuple[int, int], at: At | None = None) -> "Problem":
+        """On the grid of a field of `shape`, which must agree with the config's if that gives one."""
+        domain = config.get("domain", {})
+        at = at or domain.get("at", cls.at)
+        if at not in ("nodes", "cells"):
+            raise InputError(f"at: values sit on nodes or on cells, not on {at!r}.")
+        cells = [n - (at == "nodes") for n in shape[::-1]]
+        if list(domain.get("cells", cells)) != cells:
+            ny, nx = (n + (at == "nodes") for n in domain["cells"][::-1])
+            raise InputError(
+                f"The fields have the shape {shape} as (y, x), but domain.cells {list(domain['cells'])} with values "
+                f"on {at} needs {(ny, nx)}. Check --at and the order of the axes."
+            )
+        return cls.from_config({**config, "domain": {**domain, "cells": cells, "at": at}})
+
     def to_config(self) -> dict[str, Any]:
         return {
             "domain": {"size": list(self.size), "cells": list(self.cells), "at": self.at},

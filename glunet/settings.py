@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,12 @@ def resolve(config: Mapping[str, Any]) -> Settings:
     return checked | {"cases": cases}
 
 
-def read_problem(source: Path | Mapping[str, Any]) -> Settings:
-    """The `domain`, `wells` and `boundaries` of a case, or of a config that has just one case."""
+def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | None) -> Settings:
+    """The `domain`, `wells`, `boundaries` and `monte_carlo` of a case, or of a config that has just one case."""
+    if source is None or isinstance(source, Problem):
+        return source.to_config() if source else {}
     try:
-        content = source if isinstance(source, Mapping) else yaml.safe_load(source.read_bytes())
+        content = source if isinstance(source, Mapping) else yaml.safe_load(Path(source).read_bytes())
         if isinstance(content, Mapping) and isinstance(cases := content.get("cases"), Mapping):
             if len(cases) != 1:
                 raise InputError(f"it has {len(cases)} cases. Give a file with one, or with one's own keys alone.")
@@ -47,7 +50,18 @@ def read_problem(source: Path | Mapping[str, Any]) -> Settings:
         case = validate(content, "case")
     except (InputError, yaml.YAMLError) as error:
         raise InputError(f"{'problem' if isinstance(source, Mapping) else source}: {error}") from None
-    return {key: case[key] for key in PROBLEM_KEYS if key in case}
+    return {key: case[key] for key in (*PROBLEM_KEYS, "monte_carlo") if key in case}
+
+
+def monte_carlo(case: Mapping[str, Any], problem: Problem) -> Settings:
+    """A case's `monte_carlo`, with the defaults that depend on its problem. The default probe is the paper's."""
+    lx, ly = problem.size
+    asked = {"probes": [[0.77 * lx, 0.6 * ly]], "quantiles": [0.05, 0.5, 0.95], "thresholds": {}}
+    asked |= case.get("monte_carlo", {})
+    for i, (x, y) in enumerate(asked["probes"]):  # type: ignore[arg-type]
+        if not (0 <= x <= lx and 0 <= y <= ly):
+            raise InputError(f"monte_carlo.probes[{i}]: ({x:g}, {y:g}) lies outside the domain of {lx:g} × {ly:g}.")
+    return asked
 
 
 def validate(config: Any, part: str | None = None) -> Settings:
@@ -84,9 +98,9 @@ def _complete(defaults: Settings, own: Settings) -> Settings:
     case = merge(defaults, own)
     problem = Problem.from_config(case)
     case["problem"] = {key: case.pop(key) for key in PROBLEM_KEYS if key in case}
-    field, (lx, ly) = case["field"], problem.size
-    case["field"] = {"length": min(lx, ly) / 10} | field
-    case["monte_carlo"] = {"probes": [[0.77 * lx, 0.6 * ly]]} | case["monte_carlo"]
+    field = case["field"]
+    case["field"] = {"length": min(problem.size) / 10} | field
+    case["monte_carlo"] = monte_carlo(case, problem)
 
     if source := case.get("realisations"):
         if "field" in own:
@@ -98,9 +112,6 @@ def _complete(defaults: Settings, own: Settings) -> Settings:
         points = math.prod(problem.field_shape)
         if field["terms"] > (most := min(points, MAX_MODE_VALUES // points)):
             raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
-    for i, (x, y) in enumerate(case["monte_carlo"]["probes"]):
-        if not (0 <= x <= lx and 0 <= y <= ly):
-            raise InputError(f"monte_carlo.probes[{i}]: ({x:g}, {y:g}) lies outside the domain of {lx:g} × {ly:g}.")
     for model, smallest in ("glunet", 16), ("densed", 8):
         if model in case["models"] and min(problem.node_shape) < smallest:
             raise InputError(f"models: {model} needs {smallest} nodes a side. Leave it out of the list.")

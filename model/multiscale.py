@@ -86,13 +86,13 @@ class Multiscale(Network):
     def __init__(self, width: int = 16, depth: int = 1, stride: int = 2, dropout: float = 0.0) -> None:
         super().__init__()
         self.stride, self.dropout, self.fast = stride, dropout, False
-        self.stems = nn.ModuleDict({at: Stem(2, width, stride) for at in ("nodes", "cells")})
+        self.stems = nn.ModuleDict({at: Stem(4 // stride, width, stride) for at in ("nodes", "cells")})
         self.layout = Convolution(5, width, 3, bias=None)
         self.widen = nn.ModuleList(Convolution(width, width, 3) for _ in range(depth))
         self.encode = nn.ModuleList(Convolution(width, width, 3) for _ in range(depth))
         self.upscale = Convolution(width, 2, 1, gain=0)
         self.velocities = Convolution(2, width, 3, bias=None)
-        self.wells = Stem(1, width, stride, bias=None)
+        self.wells = Stem(4, width, stride, bias=None)
         self.gates = nn.ModuleList(Convolution(width, width, 1, bias=1.0) for _ in range(depth + 1))
         self.decode = nn.ModuleList(Convolution(width, width, 3, bias=None) for _ in range(depth))
         self.last = Convolution(width, 3 * stride**2, 1, bias=None, gain=0)
@@ -124,7 +124,10 @@ class Multiscale(Network):
         drop = drop or (lambda x: nn.functional.dropout2d(x, self.dropout, self.training))
 
         # The encoder sees differences of ln K and the kind of each side, but no level and no position.
-        features = self.stems[problem.at]([g.diff(dim=2), g.diff(dim=1)], shape, dtype)
+        steps = [g.diff(dim=2), g.diff(dim=1)]
+        if self.stride == 1:  # at a sharp contact the flow depends on (K₁ − K₂)/(K₁ + K₂)
+            steps = [step / 4 for step in steps] + [(step / 2).tanh() for step in steps]
+        features = self.stems[problem.at](steps, shape, dtype)
         features = silu(features + self.layout(layout(grid).to(dtype)))
         for widen, encode in zip(self.widen, self.encode, strict=True):
             features = features + encode(drop(silu(widen(features))))
@@ -134,7 +137,7 @@ class Multiscale(Network):
         p, vx, vy = grid.flow(gx.clamp(-MAX_LOG, MAX_LOG).exp(), gy.clamp(-MAX_LOG, MAX_LOG).exp(), scale)
 
         z = self.velocities(interleave([vx, vy], shape, dtype).permute(0, 3, 1, 2))
-        z = (z + self.wells([grid.cell_source[None] / h], shape, dtype)) * self.gates[0](features)
+        z = (z + self.wells(list(grid.corner_sources * (2 / h)), shape, dtype)) * self.gates[0](features)
         for decode, gate in zip(self.decode, self.gates[1:], strict=True):
             z = torch.addcmul(z, drop(decode(z)), gate(features))
 
@@ -144,6 +147,8 @@ class Multiscale(Network):
         root = ((g - smooth) / 2).exp()
         base = grid.to_nodes(p, vx, vy)
         base[:, 1:] *= root[:, None]
+        if self.stride == 1:  # the flow beside a tight node must not count as flow through it
+            smooth = nn.functional.max_pool2d(smooth, 5, stride=1, padding=2)
         gain = torch.stack([h * (-smooth).exp(), root, root], dim=1) * (OUTPUT_GAIN * grid.open)
         return Anatomy(base, gain, z, scale, grid)
 

@@ -150,7 +150,7 @@ def relative_error(error: Tensor, y: Tensor) -> Tensor:
         unit = truth.abs().amax(dim=(1, 2, 3), keepdim=True)
         errors.append((miss / unit).flatten(1).norm(dim=1) / (truth / unit).flatten(1).norm(dim=1))
     # The logarithm tempers the few fields of extreme contrast, which would otherwise rule the gradient.
-    return (0.05 * (torch.stack(errors) / 0.05).log1p().mean(dim=1)) @ y.new_tensor([1 / 3, 2 / 3])
+    return (0.1 * (torch.stack(errors) / 0.1).log1p().mean(dim=1)) @ y.new_tensor([1 / 3, 2 / 3])
 
 
 def shuffled(groups: Sequence[Group], recipe: Recipe, rng: np.random.Generator) -> Iterator[Group]:

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 
 from glunet.model import poisson
 from glunet.problem import Problem
-from glunet.wells import node_faces, sources
+from glunet.wells import corner_sources, node_sources
 
 
 class Axis:
@@ -19,7 +19,7 @@ class Axis:
         fine = np.arange(cells + 1)
         self.nodes = np.minimum(np.arange(0, cells + stride, stride), cells)
         self.faces = np.r_[0, (self.nodes[1:] + self.nodes[:-1]) / 2, cells]
-        self.fine_faces = node_faces(cells)
+        self.fine_faces = np.r_[0, fine[1:] - 0.5, cells]
         self.prolong = np.array([np.interp(fine, self.nodes, unit) for unit in np.eye(len(self.nodes))]).T
         self.restrict = self.prolong.T * np.diff(self.fine_faces)
         self.restrict /= self.restrict.sum(axis=1, keepdims=True)
@@ -46,8 +46,8 @@ class Volumes:
         self.steps = tensor(np.diff(x.nodes) * hx), tensor(np.diff(y.nodes)[:, None] * hy)
         self.widths = tensor(np.diff(y.faces)[:, None] * hy), tensor(np.diff(x.faces) * hx)
         self.area_share = tensor(np.outer(np.diff(y.fine_faces), np.diff(x.fine_faces)) / (nx * ny))
-        self.source = tensor(y.prolong.T @ sources(problem, problem.wells, x.fine_faces, y.fine_faces) @ x.prolong)
-        self.cell_source = tensor(sources(problem, problem.wells, np.arange(nx + 1), np.arange(ny + 1)))
+        self.source = tensor(y.prolong.T @ node_sources(problem, problem.wells) @ x.prolong)
+        self.corner_sources = tensor(corner_sources(problem, problem.wells).reshape(4, 1, ny, nx))
 
         # (wall or fixed, y, x): which nodes lie on each kind of side. A corner between fixed sides takes their mean.
         kinds, heads = np.zeros((2, len(y.nodes), len(x.nodes))), np.zeros((len(y.nodes), len(x.nodes)))

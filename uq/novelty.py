@@ -3,17 +3,20 @@
 import torch
 from torch import Tensor, nn
 
+from glunet.problem import Problem
+
 MARGIN = 1.0  # beyond the most unusual validation field, in standard deviations
 
 
-def traits(g: Tensor, variance: Tensor) -> Tensor:
-    """(n, trait), each larger for a harder field: of ln K itself, and of the relative variance (n, 3, y, x) of its flow."""
+def traits(g: Tensor, problem: Problem, variance: Tensor) -> Tensor:
+    """(n, trait), each larger for a harder field: of ln K, of the cells' shape, and of the relative variance (n, 3, y, x) of its flow."""
     centred = (g - g.mean(dim=(1, 2), keepdim=True)).float()
     jumps = torch.cat([centred.diff(dim=1).flatten(1), centred.diff(dim=2).flatten(1)], dim=1).abs()
     sizes = (
         centred.std(dim=(1, 2)),
         jumps.square().mean(dim=1).sqrt(),
         jumps.amax(dim=1),
+        centred.new_full((len(g),), max(problem.spacing) / min(problem.spacing)),
         variance[:, 0].mean(dim=(1, 2)).sqrt(),
         variance[:, 1:].mean(dim=(1, 2, 3)).sqrt(),
     )
@@ -33,8 +36,8 @@ class Novelty(nn.Module):
     def __init__(self, portable: bool) -> None:
         super().__init__()
         self.portable = portable
-        self.register_buffer("limits", torch.zeros(5 if portable else 7))
-        self.register_buffer("width", torch.ones(5 if portable else 7))
+        self.register_buffer("limits", torch.zeros(6 if portable else 8))
+        self.register_buffer("width", torch.ones(6 if portable else 8))
 
     def fit(self, traits: Tensor) -> None:
         values = self._one_sided(traits)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from glunet.problem import CHANNELS, Problem
 from glunet.uq.surrogate import relative_size
-from glunet.wells import sources
+from glunet.wells import cell_sources
 
 
 class Moments:
@@ -69,13 +69,9 @@ def mass_imbalance(flow: np.ndarray, problem: Problem) -> np.ndarray:
 
     The root mean square over all such boxes. Fluxes come from the nodal values, so even the solver's is not zero.
     """
-    (nx, ny), (hx, hy), flow = problem.cells, problem.spacing, flow.astype(float)
+    (hx, hy), flow = problem.spacing, flow.astype(float)
     qx, qy = hy * (flow[:, 1, 1:] + flow[:, 1, :-1]) / 2, hx * (flow[:, 2, :, 1:] + flow[:, 2, :, :-1]) / 2
-    excess = (
-        np.diff(qx, axis=2)
-        + np.diff(qy, axis=1)
-        - sources(problem, problem.wells, np.arange(nx + 1), np.arange(ny + 1))
-    )
+    excess = np.diff(qx, axis=2) + np.diff(qy, axis=1) - cell_sources(problem, problem.wells)
     throughput = np.maximum(abs(qx).sum(axis=1).max(axis=1), abs(qy).sum(axis=2).max(axis=1))
     return np.sqrt(np.mean(excess.cumsum(axis=1).cumsum(axis=2) ** 2, axis=(1, 2))) / throughput
 

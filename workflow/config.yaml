@@ -13,7 +13,7 @@ defaults:
   samples: {train: 512, validation: 256, calibration: 256, test: 500, mc: 10000}
   models: [glunet, multiscale, finite-volume]
   training: {}
-  monte_carlo: {surrogate_samples: 50000, quantiles: [0.05, 0.5, 0.95], thresholds: {}}
+  monte_carlo: {surrogate_samples: 50000}
   uq:
     members: 5
     shifted: 128

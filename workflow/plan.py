@@ -109,15 +109,22 @@ class Case:
         return job("uq.predictor:calibrate", self.train(variant), self.data("calibration"), seed=self.settings["seed"])
 
     def evaluate(self, variant: str) -> Job:
-        after = [self.data("test"), self.data("mc"), *([self.calibrate(variant)] if learns(variant) else [])]
+        after = [*map(self.data, ("train", "test", "mc")), *([self.calibrate(variant)] if learns(variant) else [])]
         return job("uq.evaluate:evaluate", *after, variant=variant, probes=self.settings["monte_carlo"]["probes"])
 
+    @property
+    def control(self) -> str:
+        """The model that serves as the control variate: the most accurate kind that the case has."""
+        return min(self.settings["models"], key=("multiscale", "finite-volume", "densed", "glunet").index)
+
     def monte_carlo(self) -> Job:
-        after = [self.data("train"), *map(self.evaluate, self.settings["models"])]
-        return job("stages:monte_carlo", *after, seed=self.settings["seed"], **self.settings["monte_carlo"])
+        after = [self.data("train"), self.data("mc"), *([self.train(self.control)] if learns(self.control) else [])]
+        rest = {"model": self.control, "seed": self.settings["seed"], **self.settings["monte_carlo"]}
+        return job("stages:monte_carlo", *after, **rest)
 
     def report(self) -> Job:
-        return job("uq.report.case:write", self.monte_carlo(), name=self.name, case=self.settings)
+        after = self.monte_carlo(), *map(self.evaluate, self.settings["models"])
+        return job("uq.report.case:write", *after, name=self.name, case=self.settings)
 
     def shifts(self) -> Job:
         s = self.settings

@@ -49,7 +49,7 @@ class Gated(nn.Module, Surrogate):
         signs, unit = indicators(g, problem, mean, spread)
         mask = uncertain(problem).to(g.device)
         variance = self.head(signs) * mask
-        return Assessment(mean * mask, variance.sqrt() * unit, traits(g, variance))
+        return Assessment(mean * mask, variance.sqrt() * unit, traits(g, problem, variance))
 
     def predict(self, g: Tensor, problem: Problem) -> Prediction:
         return Prediction(*self.assess(g, problem)[:2])

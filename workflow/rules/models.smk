@@ -1,6 +1,10 @@
 """From data sets to trained and calibrated models, their scores, and the report of a case."""
 
 
+def network(name, variant, folder):
+    return {"model": f"results/{name}/{folder}/{variant}.safetensors"} if plan.learns(variant) else {}
+
+
 def scores(wildcards):
     return [f"results/{wildcards.case}/scores/{model}.h5" for model in case(wildcards).settings["models"]]
 
@@ -56,7 +60,8 @@ step = Step("evaluate-{variant}", lambda w: case(w).evaluate(w.variant))
 
 rule evaluate:
     input:
-        unpack(lambda w: {"model": f"results/{w.case}/models/{w.variant}.safetensors"} if plan.learns(w.variant) else {}),
+        unpack(lambda w: network(w.case, w.variant, "models")),
+        train="results/{case}/data/train.h5",
         test="results/{case}/data/test.h5",
         mc="results/{case}/data/mc.h5",
         changed=step.changed,
@@ -79,7 +84,7 @@ step = Step("monte-carlo", lambda w: case(w).monte_carlo())
 
 rule monte_carlo:
     input:
-        scores=scores,
+        unpack(lambda w: network(w.case, case(w).control, "weights")),
         source=lambda w: ancient(case(w).source_file),
         train="results/{case}/data/train.h5",
         mc="results/{case}/data/mc.h5",

@@ -1,0 +1,204 @@
+"""The report and the metrics of one case."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from glunet import files, hdf5
+from glunet.uq.evaluate import Scores
+from glunet.uq.report import charts, maps, published, statistics
+from glunet.uq.report.page import Page
+
+ABOUT = {
+    "multiscale": "a small network around a coarse finite-volume solve",
+    "glunet": "the U-Net with a gated linear module from Mendu and Chakraborty's paper",
+    "densed": "Zhu and Zabaras' dense encoder-decoder",
+    "finite-volume": "a plain low-order solver on the full grid, which learns nothing",
+}
+MOMENT_HEADER = [
+    f"{'mean' if key.startswith('mean') else 'variance'} of {key.split('_')[1]}" for key in published.MOMENTS
+]
+
+
+def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, report: Path, metrics: Path) -> None:
+    models = sorted(map(Scores.load, scores), key=lambda model: model.metrics["test"]["velocity_error"])
+    best, solver_seconds, folder = models[0], models[0].details["solver_seconds"], report.parent
+    with hdf5.read(monte_carlo) as file:
+        arrays = {name: values[()] for name, values in file.items()}
+    answers, stages = json.loads(arrays.pop("summary")), stage_times(folder, [model.name for model in models])
+    for model in models:
+        model.metrics["break_even"] = break_even(model, stages)
+
+    page, test = (
+        Page(f"Darcy flow under uncertain permeability: {settings['name']}", folder / "figures"),
+        best.metrics["test"],
+    )
+    page.lead(
+        f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its velocity is "
+        f"{test['velocity_error']:.2%} off the finite element solver's, and R² is {r2(test['r2'])}. It takes "
+        f"{1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the solver takes {1e3 * solver_seconds:.2g} ms."
+    )
+    page.heading("The problem")
+    page.text(
+        f"{statistics.describe(best.problem)} The permeability K is not known, so many possible fields are tried, and the "
+        "answer is the distribution of the pressure p and the velocity u. A surrogate is a fast stand-in for the solver."
+    )
+    page.figure(
+        "sample",
+        maps.flows({"": (best.arrays["sample_g"], best.arrays["sample_solver"])}, best.problem),
+        "One test field with its streamlines and wells (cyan injects, red pumps), and its flow by finite elements.",
+    )
+    page.heading("Monte Carlo answers")
+    page.text(
+        f"From {answers['solves']:,} finite element solves"
+        + (
+            f" and {answers['surrogate_samples']:,} further fields through {answers['model']}, as a control variate. The "
+            "solves measure the surrogate's error and remove it, so it cannot bias the answers."
+            if answers["surrogate_samples"]
+            else "."
+        )
+    )
+    statistics.add(page, best.problem, arrays, answers["quantities"])
+    add_accuracy(page, models, settings["name"])
+    add_distributions(page, models, settings["name"])
+    add_costs(page, models, stages)
+    page.heading("Settings")
+    page.listing(yaml.safe_dump(settings["case"], default_flow_style=None, sort_keys=False, allow_unicode=True))
+
+    page.write(report)
+    content = {
+        "format_version": files.FORMAT_VERSION,
+        "models": {model.name: model.metrics for model in models},
+        "solver": {"seconds": {"per_field": solver_seconds}},
+        "monte_carlo": answers,
+        "stages": stages,
+        "settings": settings["case"],
+    }
+    files.write_json(metrics, content)
+
+
+def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
+    page.heading("Accuracy on single fields")
+    page.text("The models: " + "; ".join(f"{model.name} is {ABOUT[model.name]}" for model in models) + ".")
+    rows: list[list[object]] = []
+    for model in models:
+        test = model.metrics["test"]
+        fits = (r2(test[key]) for key in ("r2", "r2_p", "r2_ux", "r2_uy", "r2_global_mean"))
+        rows.append(
+            [model.name, f"{test['velocity_error']:.2%}", *fits, f"{test['mse']:.2g}", f"{test['mass_imbalance']:.2%}"]
+        )
+    rows.append(["solver", *["–"] * 7, f"{test['solver_mass_imbalance']:.2%}"])
+    if case in published.TABLE_2:
+        rows.append(["GLU-Net, as published", "–", f"above {published.R2:.2f}", *["–"] * 6])
+    if case in published.DENSED_R2:
+        rows.append(["DenseED, as published", "–", published.DENSED_R2[case], *["–"] * 6])
+    page.table(
+        ["model", "velocity error", "R²", "R² of p", "R² of ux", "R² of uy", "R², one mean", "MSE", "mass imbalance"],
+        rows,
+        "On the test fields. Velocity error is ‖û − u‖ / ‖u‖, averaged. R² is 1 for a perfect model and 0 for one that "
+        "gives each node's mean; “one mean” measures against a single mean over all nodes, which flatters. Mass imbalance "
+        "is the water gained or lost in boxes of the domain, as a share of the flow; it is taken from nodal values, so "
+        "even the solver's is not zero.",
+    )
+    truth, problem = models[0].arrays["sample_solver"], models[0].problem
+    for model in models:
+        page.figure(
+            f"prediction-{model.name}",
+            maps.comparison(truth, {model.name: model.arrays["sample"]}, problem),
+            f"The test field above, by the solver and by {model.name}, on one colour scale; and their difference.",
+        )
+    if trained := [model for model in models if model.details["history"]]:
+        caption = "Each network's own loss in training. A validation curve that turns upwards would mean overfitting."
+        page.figure("learning", charts.learning_curves(trained), caption)
+
+
+def add_distributions(page: Page, models: Sequence[Scores], case: str) -> None:
+    first = models[0]
+    page.heading("Accuracy of the statistics")
+    page.text(f"Solver and surrogates were each given the same {len(first.arrays['probes']):,} fields.")
+    rows = [[model.name, *(r2(model.metrics["moments"][key]) for key in published.MOMENTS)] for model in models]
+    if case in published.TABLE_2:
+        rows.append(["GLU-Net, as published", *(f"{value:.2f}" for value in published.TABLE_2[case])])
+    page.table(["model", *MOMENT_HEADER], rows, "R² of each map over its nodes, as in Table 2 of the paper.")
+    for kind in "mean", "variance":
+        predictions = {model.name: model.arrays[kind] for model in models}
+        page.figure(
+            kind,
+            maps.comparison(first.arrays[f"{kind}_solver"], predictions, first.problem, f"{kind} of"),
+            f"Maps of the {kind}, on one colour scale in each row. Each error has a scale of its own.",
+        )
+    for i, (x, y) in enumerate(first.details["probes"]):
+        page.figure(
+            f"pdf-{i}",
+            charts.densities({"": models}, i),
+            f"Probability densities at ({x:g}, {y:g}). A band shows how far a network's own uncertainty could move its "
+            "curve: ±1.96 standard deviations over draws.",
+        )
+
+
+def add_costs(page: Page, models: Sequence[Scores], stages: Mapping[str, Any]) -> None:
+    solver_seconds = models[0].details["solver_seconds"]
+    page.heading("Cost")
+    page.figure("cost", charts.error_against_time(models, solver_seconds), "Lower and further left is better.")
+    rows = []
+    for model in models:
+        seconds, pays = model.metrics["seconds"], model.metrics["break_even"]
+        speed = f"{1e3 * seconds['per_field']:.2f}", f"{solver_seconds / seconds['per_field']:.1f}×"
+        rows.append(
+            [
+                model.name,
+                f"{model.metrics['parameters']:,}",
+                f"{seconds['train']:.0f}",
+                *speed,
+                "never" if pays is None else f"{pays:,}",
+            ]
+        )
+    page.table(
+        ["model", "parameters", "training (s)", "a field (ms)", "against the solver", "pays from (samples)"],
+        rows,
+        "One thread, warm, without I/O. A surrogate pays from the number of Monte Carlo samples at which the time that "
+        "it saves equals that of solving its training and validation sets and training it.",
+    )
+    page.table(
+        ["stage", "seconds", "peak memory (MB)"],
+        [[name, f"{s['seconds']:.1f}", f"{s['peak_mb']:.0f}" if "peak_mb" in s else "–"] for name, s in stages.items()],
+        "Time per stage. For solves it is CPU time summed over the ranks; stages run side by side.",
+    )
+
+
+def stage_times(folder: Path, models: Sequence[str]) -> dict[str, dict[str, float]]:
+    """From the data sets, and from the records that jobs leave."""
+    stages = {}
+
+    def add(name: str, pattern: str) -> None:
+        if records := sorted(folder.glob(f"records/{pattern}.json"), key=lambda path: path.stat().st_mtime):
+            record = files.read_json(records[-1])
+            stages[name] = {key: record[key] for key in ("seconds", "peak_mb")}
+
+    add("KLE", "kle-*")
+    add("read realisations", "realisations-*")
+    for name in "train", "validation", "calibration", "test", "mc":
+        if (path := folder / f"data/{name}.h5").exists():
+            with hdf5.read(path) as file:
+                stages[f"solve {name}"] = {"seconds": file.attrs["seconds"]}
+    for step in "train", "calibrate", "evaluate":
+        for model in models:
+            add(f"{step} {model}", f"{step}-{model}")
+    add("Monte Carlo", "monte-carlo")
+    return stages
+
+
+def break_even(model: Scores, stages: Mapping[str, Any]) -> int | None:
+    seconds = model.metrics["seconds"]
+    data = sum(stages.get(f"solve {name}", {}).get("seconds", 0) for name in ("train", "validation"))
+    saving = model.details["solver_seconds"] - seconds["per_field"]
+    return math.ceil((seconds["train"] + data * bool(model.details["history"])) / saving) if saving > 0 else None
+
+
+def r2(value: float) -> str:
+    """With digits enough to show two of the shortfall from 1."""
+    return f"{value:.{min(max(3, 1 - math.floor(math.log10(max(1 - value, 1e-12)))), 7)}f}"

@@ -1,0 +1,57 @@
+"""The part of a report that gives Monte Carlo answers. It also stands alone, for a stack of a user's fields."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from glunet.problem import SIDES, Problem
+from glunet.uq.report import maps
+from glunet.uq.report.page import Page
+
+
+def describe(problem: Problem) -> str:
+    rates = [well.rate for well in problem.wells]
+    sides = [f"the {side} at pressure {p:g}" for side, p in zip(SIDES, problem.sides, strict=True) if p is not None]
+    return (
+        f"Steady flow, u = −K∇p, through a rectangle of {problem.size[0]:g} × {problem.size[1]:g} on "
+        f"{problem.cells[0]} × {problem.cells[1]} cells. Wells: {sum(r > 0 for r in rates)} injecting and "
+        f"{sum(r < 0 for r in rates)} pumping. Sides: "
+        + (
+            f"{', '.join(sides)}; no flow across any other."
+            if sides
+            else "no flow across any, and the mean pressure is 0."
+        )
+    )
+
+
+def add(page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantities: Mapping[str, Any]) -> None:
+    levels = list(next(iter(quantities.values()))["quantiles"])
+    page.table(
+        ["quantity", "mean", "variance", *(f"{100 * float(level):g}% quantile" for level in levels)],
+        [
+            [name, *map(interval, (q["mean"], q["variance"], *q["quantiles"].values()))]
+            for name, q in quantities.items()
+        ],
+        "Each estimate with its 95% confidence interval. A probe is read at the nearest node. The pressure drop is the "
+        "mean pressure in the injecting wells less that in the pumping wells, or against the fixed sides if one kind "
+        "is missing.",
+    )
+    page.table(
+        ["event", "probability"],
+        [[f"{name} > {cut}", interval(p)] for name, q in quantities.items() for cut, p in q["exceedance"].items()],
+        "Exceedance probabilities with 95% confidence intervals.",
+    )
+    page.figure(
+        "statistics",
+        maps.statistics(arrays, problem),
+        "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval.",
+    )
+
+
+def interval(estimate: Mapping[str, float]) -> str:
+    """With as many digits as the interval's width warrants."""
+    value, low, high = estimate["value"], estimate["low"], estimate["high"]
+    digits = min(max(2, math.ceil(math.log10(abs(value) / (high - low))) + 1), 10) if value and high > low else 3
+    return f"{value:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
