@@ -14,6 +14,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from glunet.datagen.covariance import Covariance
 
+DENSE = 1200  # the size up to which a block is decomposed whole; larger ones go to Lanczos
 SPARE = 8  # modes computed beyond those wanted, so that a cut through equal eigenvalues sees all of them
 
 
@@ -76,7 +77,7 @@ def _block_modes(
     points, weight = images[:, live], multiplicity[live] ** -0.5
     n = len(weight)
 
-    if n <= max(1200, 8 * count):
+    if n <= max(DENSE, 8 * count):
         matrix = sum(s * covariance.between(points[0], image) for s, image in zip(signs, points, strict=True))
         values, vectors = scipy.linalg.eigh(weight[:, None] * matrix * weight, driver="evd", overwrite_a=True)
     else:

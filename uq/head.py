@@ -61,7 +61,7 @@ class ErrorHead(nn.Module):
         return 1 / torch.stack(precisions, dim=1)
 
     @torch.no_grad()
-    def fit(self, channel: int, rows: Tensor, squared_error: Tensor, rounds: int = 40) -> None:
+    def fit(self, channel: int, rows: Tensor, squared_error: Tensor, rounds: int = 25) -> None:
         """Minimise each neuron's own loss on samples of indicators (sample, INDICATORS) and the errors made there."""
         layer, squared_error = self.layers[channel], squared_error.clamp(min=1e-14)
         self.typical[channel] = (rows / squared_error[:, None]).median(dim=0).values

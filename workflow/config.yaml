@@ -17,7 +17,7 @@ defaults:
   uq:
     members: 5
     shifted: 128
-    active: {pool: 512, test: 128, start: 16, add: 16, rounds: 4, seeds: 3, epochs: 6}
+    active: {pool: 512, test: 128, start: 16, add: 16, rounds: 4, seeds: 3, epochs: 4}
 
 cases:
   kle50:
@@ -46,8 +46,8 @@ paper:
 
 general:
   seed: 0
-  problems: {train: 5000, validation: 500, calibration: 500, test: 400}
-  training: {stride: 1, width: 16, depth: 2, epochs: 100, epoch_size: 4096, learning_rate: 0.006}
+  problems: {train: 4000, validation: 400, calibration: 400, test: 400}
+  training: {stride: 1, width: 32, depth: 2, epochs: 56, epoch_size: 4096, learning_rate: 0.003, weight_decay: 0.02}
   cases: [kle500, kle4225] # whose test sets it is scored on as well
 
 toy:

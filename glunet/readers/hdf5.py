@@ -26,4 +26,6 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
         rows = data[start:stop]
         return np.where(np.isin(rows, missing), np.nan, rows)
 
-    return arrange(Lazy(data.shape, data.dtype, fetch) if missing else data, shape)
+    # In our own layout, an `output` with a row and a column more than `input` shows that K is per cell.
+    per_cell = data.name == "/input" and shapes.get("output", ())[-2:] == tuple(n + 1 for n in data.shape[-2:])
+    return arrange(Lazy(data.shape, data.dtype, fetch) if missing else data, shape, "cells" if per_cell else "nodes")

@@ -15,7 +15,7 @@ from glunet.uq.head import ErrorHead, indicators
 from glunet.uq.novelty import Novelty, traits
 from glunet.uq.surrogate import Materials, Prediction, Surrogate, batches, fixed_noise, relative_size, uncertain
 
-SAMPLES = 120_000  # nodes on which each channel's head is fitted
+SAMPLES = 60_000  # nodes on which each channel's head is fitted
 OWN_DRAWS = 4
 
 
