@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from glunet.model.network import Network
-from glunet.model.volumes import centre, volumes
+from glunet.model.volumes import Volumes, centre, volumes
 from glunet.problem import Problem
 
 
@@ -15,4 +16,14 @@ class FiniteVolume(Network):
         grid = volumes(problem, 1, torch.float32, g.device)
         g, scale = centre(g, torch.float32)
         gx, gy = grid.on_faces(g)
-        return grid.finish(grid.to_nodes(*grid.flow(gx.exp(), gy.exp(), scale)), scale)
+        flow = grid.to_nodes(*grid.flow(gx.exp(), gy.exp(), scale))
+        flow[:, 1:] -= kinks(grid)
+        return grid.finish(flow, scale)
+
+
+def kinks(grid: Volumes) -> Tensor:
+    """The velocity bends at a well's edge, where the mean of two faces overshoots by h/4 times the jump in f."""
+    hx, hy = grid.problem.spacing
+    rates = pad(grid.corner_sources.sum(dim=0), (1, 1, 1, 1), "replicate")[0]
+    across_x, across_y = rates.diff(dim=1), rates.diff(dim=0)
+    return torch.stack([(across_x[1:] + across_x[:-1]) / (8 * hy), (across_y[:, 1:] + across_y[:, :-1]) / (8 * hx)])
