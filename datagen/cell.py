@@ -3,7 +3,6 @@
 from functools import cache
 from typing import Any
 
-import basix
 import basix.ufl
 import numpy as np
 import ufl
@@ -30,7 +29,7 @@ class Cell:
         hx, hy = spacing
         domain, _ = mesh.rectangle((1, 1), spacing)
         self.stream_element = basix.ufl.element("Q", "quadrilateral", degree)
-        points, weights = _quadrature(degree)
+        points, weights = mesh.quadrature(degree)
         elements, coefficient, (mass_kernel, divergence_kernel) = _compiled(degree)
         V, Q, W = (fem.functionspace(domain, element) for element in elements)
         resistance = fem.Function(W)
@@ -71,7 +70,7 @@ class Cell:
 @cache
 def _compiled(degree: int) -> tuple[list[Any], ufl.Coefficient, list[Any]]:
     """The two forms, compiled once in a process for any size of cell."""
-    points, weights = _quadrature(degree)
+    points, weights = mesh.quadrature(degree)
     at_points = basix.ufl.quadrature_element("quadrilateral", points=points, weights=weights)
     elements, geometry = [mesh.velocity_element(degree), mesh.pressure_element(degree), at_points], mesh.geometry()
     V, Q, W = (ufl.FunctionSpace(geometry, element) for element in elements)
@@ -80,7 +79,3 @@ def _compiled(degree: int) -> tuple[list[Any], ufl.Coefficient, list[Any]]:
     with mesh.jit(optimise=False) as options:
         real = {"scalar_type": np.float64}
         return elements, resistance, [fem.compile_form(MPI.COMM_SELF, form, real, options) for form in forms]
-
-
-def _quadrature(degree: int) -> tuple[Any, Any]:
-    return basix.make_quadrature(basix.CellType.quadrilateral, mesh.quadrature(degree)["quadrature_degree"])

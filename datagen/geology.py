@@ -1,4 +1,4 @@
-"""Synthetic geology and flow problems of many kinds, to train the general model and to test error bars on the unfamiliar.
+"""Synthetic geology and flow problems of many kinds, for the general model and for testing error bars.
 
 Every generator gives one field of ln K with the given shape (y, x). Lengths are in cells.
 """
@@ -80,7 +80,7 @@ def fault(rng: Generator, shape: Shape) -> np.ndarray:
 
 def mixed(rng: Generator, shape: Shape) -> np.ndarray:
     """Any kind, with a standard deviation from 0.2 to 3.6, and now and then a fault or a fracture."""
-    kind = rng.choice(list(KINDS), p=[0.42, 0.2, 0.26, 0.12])
+    kind = str(rng.choice(list(KINDS), p=[0.42, 0.2, 0.26, 0.12]))
     spread = rng.uniform(1.4, 2.8) if kind == "channels" and rng.random() < 0.6 else rng.triangular(0.2, 1.2, 3.6)
     g = spread * KINDS[kind](rng, shape)
     if rng.random() < 0.08:
@@ -89,7 +89,7 @@ def mixed(rng: Generator, shape: Shape) -> np.ndarray:
 
 
 def problem(rng: Generator, cells: tuple[int, int], at: At) -> Problem:
-    """Random sides and wells. The wells run from a fraction of a cell to a quarter of the domain, on or off the grid."""
+    """Random sides, and wells from a fraction of a cell to a quarter of the domain, on or off the grid."""
     aspect = np.exp(rng.uniform(-1.7, 1.7)) if rng.random() < 0.3 else 1.0
     spacing = np.array([aspect**0.5, aspect**-0.5]) / 64
     fixed = [(), (), (), (0, 1), (2, 3), (rng.integers(4),), np.flatnonzero(rng.random(4) < 0.6)][rng.integers(7)]

@@ -41,9 +41,9 @@ def pressure_element(degree: int) -> Any:
     return basix.ufl.element("DQ", "quadrilateral", degree - 1)
 
 
-def quadrature(degree: int) -> dict[str, Any]:
-    """The rule for integrals of K⁻¹: degree + 1 Gauss points on each axis."""
-    return {"quadrature_degree": 2 * degree + 1}
+def quadrature(degree: int) -> tuple[Any, Any]:
+    """Points and weights on the reference square: degree + 1 Gauss points on each axis."""
+    return basix.make_quadrature(basix.CellType.quadrilateral, 2 * degree + 1)
 
 
 def tabulate(element: Any, points: np.ndarray) -> np.ndarray:
@@ -84,9 +84,8 @@ def moments(
     low, high = (np.clip(np.array([x[end], y[end]]) / h - origin, 0, 1) for end in (0, 1))
     inside = np.flatnonzero((high > low).all(axis=1))
     extent = (high - low)[inside]
-    points, weights = basix.make_quadrature(basix.CellType.quadrilateral, 2 * degree + 1)
     integrals = np.zeros((degree**2, nx * ny))
-    for point, weight in zip(points, weights, strict=True):
+    for point, weight in zip(*quadrature(degree), strict=True):
         local = low[inside] + point * extent
         values = f(*((origin[inside] + local) * h).T) * weight * (extent * h).prod(axis=1)
         integrals[:, inside] += tabulate(pressure_element(degree), local).T * values

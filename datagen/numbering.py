@@ -27,7 +27,7 @@ def number_unknowns(problem: Problem, coordinates: np.ndarray, dofs: np.ndarray)
 
 
 def nested_dissection(x: np.ndarray, y: np.ndarray, nx: int, ny: int) -> np.ndarray:
-    """Sort keys for points given in cell widths: halve each box along a grid line, and put that line after both halves."""
+    """Sort keys for points in cell widths: halve each box along a grid line, which comes after both halves."""
     position = np.array([x, y])
     low, high = np.zeros_like(position), np.ones_like(position) * [[nx], [ny]]
     key, live, point = np.zeros(len(x), np.int64), np.ones(len(x), bool), np.arange(len(x))

@@ -8,7 +8,8 @@ from mpi4py import MPI
 
 from glunet.errors import InputError
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 WORLD = MPI.COMM_WORLD
 
 

@@ -29,7 +29,7 @@ class SaddleSolver:
         self.p_dofs = W.sub(1).dofmap.list[order].T
 
         (u, p), (v, q), (uh, ph) = ufl.TrialFunctions(W), ufl.TestFunctions(W), ufl.split(self.w)
-        dx, n = ufl.dx(metadata=mesh.quadrature(degree)), ufl.FacetNormal(domain)
+        dx, n = ufl.dx(degree=2 * degree + 1), ufl.FacetNormal(domain)
         a = (ufl.exp(-self.g) * ufl.dot(u, v) - p * ufl.div(v) - q * ufl.div(u)) * dx
         with mesh.jit(optimise=True) as options:
             self.a = fem.form(a, jit_options=options)
@@ -51,7 +51,7 @@ class SaddleSolver:
         self.bcs = [fem.dirichletbc(fem.Function(W), pinned)]
 
         self.A = petsc.create_matrix(self.a)
-        self.ksp = PETSc.KSP().create(domain.comm)  # type: ignore[attr-defined]
+        self.ksp = PETSc.KSP().create(domain.comm)
         self.ksp.setOperators(self.A)
         self.ksp.setType("preonly")
         self.ksp.setErrorIfNotConverged(True)
@@ -59,7 +59,7 @@ class SaddleSolver:
         self.ksp.getPC().setFactorSolverType("mumps")
 
         self.domain, self.order = domain, order.astype(np.int32)
-        points, weights = basix.make_quadrature(basix.CellType.quadrilateral, degree)
+        points, weights = mesh.quadrature(degree)
         self.p_mean = weights @ mesh.tabulate(mesh.pressure_element(degree), points)
 
     def __call__(self, K: np.ndarray) -> np.ndarray:
@@ -70,7 +70,7 @@ class SaddleSolver:
         self.b.x.array[:] = self.wells + scale * self.heads
 
         self.A.zeroEntries()
-        petsc.assemble_matrix(self.A, self.a, bcs=self.bcs)
+        petsc.assemble_matrix(self.A, self.a, bcs=self.bcs)  # type: ignore[misc, arg-type]
         self.A.assemble()
         self.ksp.solve(self.b.x.petsc_vec, self.w.x.petsc_vec)
 

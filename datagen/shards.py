@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +54,12 @@ def solve_shard(settings: Mapping[str, Any], source: Path, output: Path) -> None
 
 
 def _gaussian(settings: Mapping[str, Any], prior: Prior) -> Draw:
-    name = settings["set"]
-    return lambda start, stop: (np.exp(prior.draw(settings["seed"], name, start, stop, latin=name == "train")), None)
+    @lru_cache(maxsize=2)  # on a large grid a block is handed out a field or two at a time
+    def block(index: int) -> np.ndarray:
+        name = settings["set"]
+        return prior.draw(settings["seed"], name, index * BLOCK, (index + 1) * BLOCK, latin=name == "train")
+
+    return lambda start, stop: (np.exp([block(i // BLOCK)[i % BLOCK] for i in range(start, stop)]), None)
 
 
 def _stored(file: Any, offset: int) -> Draw:

@@ -8,7 +8,7 @@ from glunet.datagen.saddle import SaddleSolver
 from glunet.datagen.stream import StreamSolver
 from glunet.problem import Problem
 
-SOLVERS = {"stream": StreamSolver, "saddle": SaddleSolver}
+SOLVERS: dict[str, type[StreamSolver | SaddleSolver]] = {"stream": StreamSolver, "saddle": SaddleSolver}
 
 
 def solver(problem: Problem, method: str = "stream", degree: int = 2) -> Callable[[np.ndarray], np.ndarray]:

@@ -16,10 +16,7 @@ from glunet.datagen import mesh
 from glunet.datagen.cell import Cell
 from glunet.datagen.cholesky import AssembledSystem
 from glunet.datagen.numbering import number_unknowns
-from glunet.problem import Problem
-
-# The cells along the left, right, bottom and top, in an array (y, x).
-ALONG = np.s_[:, 0], np.s_[:, -1], np.s_[0, :], np.s_[-1, :]
+from glunet.problem import ALONG, Problem
 
 
 class StreamSolver:

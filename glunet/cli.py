@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from glunet import defaults
@@ -83,7 +83,7 @@ def answer(args: argparse.Namespace) -> None:
             batches = answers.predicted(fields, args.model, args.tolerance, args.level)
 
         # Entered last, the data are finished first, and so are kept even if a page or picture cannot be written.
-        sinks = [outputs.plot(args.plot, fields)] if args.plot else []
+        sinks: list[AbstractContextManager] = [outputs.plot(args.plot, fields)] if args.plot else []
         if args.report:
             sinks.append(outputs.report(args.report, fields, settings.monte_carlo(config, fields.problem)))
         sinks.append(outputs.data(args.output, fields, {"command": args.command, "log": args.log, **made_with}))

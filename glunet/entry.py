@@ -1,6 +1,6 @@
 """Runs one job of the workflow, in the rule's own environment: `python -I entry.py JOB.json`.
 
-With -I nothing of the caller's environment is on the path, so this script loads `glunet`, and only that, from its folder.
+With -I nothing of the caller's environment is on the path, so this script loads just `glunet` from its folder.
 """
 
 import importlib

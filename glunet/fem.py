@@ -69,7 +69,7 @@ def serve(request: str) -> None:
 
     config, options = json.loads(request)
     solve = solver(problem := Problem.from_config(config), **options)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         _send(answers, solve(_receive(sys.stdin.buffer, problem.field_shape)))
 
 

@@ -1,11 +1,11 @@
 """Writing files so that a reader sees all of one or nothing. Needs only the standard library."""
 
-import glob
 import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place once the block has ended without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):  # left by a writer that was killed
+    for abandoned in _scratch_files(path.parent.resolve()).pop(path.name, ()):  # left by a writer that was killed
         abandoned.unlink(missing_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
@@ -28,6 +28,15 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@cache
+def _scratch_files(folder: Path) -> dict[str, list[Path]]:
+    """By the name that they were meant to take. A folder is listed once, since a series may put thousands in it."""
+    found: dict[str, list[Path]] = {}
+    for scratch in folder.glob(".*.????????.partial"):
+        found.setdefault(scratch.name[1:].rsplit(".", 2)[0], []).append(scratch)
+    return found
 
 
 def write_text(path: Path, text: str) -> None:

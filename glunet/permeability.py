@@ -11,7 +11,7 @@ import numpy as np
 
 from glunet.dataset import fields_at_once
 from glunet.errors import InputError
-from glunet.problem import At, Problem
+from glunet.problem import ALONG, At, Problem
 from glunet.readers import Stack, open_stack
 from glunet.wells import cell_sources, node_sources
 
@@ -56,7 +56,7 @@ class Fields:
             (K < 0, "is negative", "If the values are ln K, give --log (in a case, realisations.log)."),
             ((K > LARGEST) | (K > 0) & (K < SMALLEST), f"puts K outside {SMALLEST:g} to {LARGEST:g}", unit),
             (
-                (K > 0) & (K < np.nanmax(K, initial=0) / MAX_CONTRAST),
+                (K > 0) & (np.nanmax(K, initial=0) / MAX_CONTRAST > K),
                 f"is under 1/{MAX_CONTRAST:g} of the largest K",
                 unit,
             ),
@@ -85,8 +85,8 @@ def check_connected(permeable: np.ndarray, problem: Problem) -> None:
         rate[:] = np.bincount(regions.ravel(), sources(problem, [well]).ravel())
     noise = 1e-9 * abs(rates).sum()
     trapped = abs(rates.sum(axis=0)) > noise
-    for pressure, along in zip(problem.sides, (regions[:, 0], regions[:, -1], regions[0], regions[-1]), strict=True):
-        trapped[along] &= pressure is None
+    for pressure, along in zip(problem.sides, ALONG, strict=True):
+        trapped[regions[along]] &= pressure is None
     for i, rate in enumerate(abs(rates) > noise):
         if rate[0]:
             raise InputError(
@@ -108,7 +108,7 @@ def open_fields(
     shape: tuple[int, ...] | None = None,
     key: str | None = None,
 ) -> Iterator[Fields]:
-    """`source` is a path or an array. The grid is that of the fields, which must agree with `problem` if it gives one."""
+    """`source` is a path or an array. The problem takes its grid from the fields."""
     on_disk = isinstance(source, str | PathLike)
     with open_stack(Path(source), shape, key) if on_disk else nullcontext(Stack.of(source)) as stack:
         at = at or problem.get("domain", {}).get("at", stack.at)

@@ -14,6 +14,8 @@ At = Literal["nodes", "cells"]
 
 CHANNELS = ("p", "ux", "uy")
 SIDES = ("left", "right", "bottom", "top")
+# The index of each side in an array (y, x).
+ALONG: tuple[Any, ...] = (slice(None), 0), (slice(None), -1), (0, slice(None)), (-1, slice(None))
 MIN_CELLS, MAX_CELLS, MAX_NODES = 4, 2048, 641 * 641
 PAPER_RATE = 10 * 0.125**2
 

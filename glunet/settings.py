@@ -56,9 +56,9 @@ def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | Non
 def monte_carlo(case: Mapping[str, Any], problem: Problem) -> Settings:
     """A case's `monte_carlo`, with the defaults that depend on its problem. The default probe is the paper's."""
     lx, ly = problem.size
-    asked = {"probes": [[0.77 * lx, 0.6 * ly]], "quantiles": [0.05, 0.5, 0.95], "thresholds": {}}
+    asked: Settings = {"probes": [[0.77 * lx, 0.6 * ly]], "quantiles": [0.05, 0.5, 0.95], "thresholds": {}}
     asked |= case.get("monte_carlo", {})
-    for i, (x, y) in enumerate(asked["probes"]):  # type: ignore[arg-type]
+    for i, (x, y) in enumerate(asked["probes"]):
         if not (0 <= x <= lx and 0 <= y <= ly):
             raise InputError(f"monte_carlo.probes[{i}]: ({x:g}, {y:g}) lies outside the domain of {lx:g} × {ly:g}.")
     return asked

@@ -1,4 +1,4 @@
-"""The stage that needs both halves of the project: `uq` knows nothing of `datagen`, so fresh fields are handed to it."""
+"""The stage that needs both halves of the project: `uq` is handed fresh fields, and knows nothing of `datagen`."""
 
 import json
 from collections.abc import Mapping

@@ -8,7 +8,7 @@ from glunet.problem import Problem, Well
 
 
 def corner_sources(problem: Problem, wells: Iterable[Well]) -> np.ndarray:
-    """∫ f × the bilinear function of each corner, for each cell, as (2, 2, y, x). It keeps where in a cell a well is."""
+    """∫ f × the bilinear function of each cell's corners, as (2, 2, y, x). It keeps where in a cell a well is."""
 
     def along(axis: int, span: tuple[float, float]) -> np.ndarray:
         h = problem.spacing[axis]

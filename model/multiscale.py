@@ -154,7 +154,7 @@ class Multiscale(Network):
 
 
 def layout(grid: Volumes) -> Tensor:
-    """Maps (1, 5, y, x) of the walls, the fixed sides, the cells' aspect ratio, and a last row or column of half width."""
+    """Maps (1, 5, y, x) of walls, fixed sides, the cells' aspect ratio, and a last column or row of half width."""
     problem, ones = grid.problem, torch.ones_like(grid.free)
     half_column = pad(0 * ones[:, 1:], (0, 1), value=problem.cells[0] % grid.stride)
     half_row = pad(0 * ones[1:], (0, 0, 0, 1), value=problem.cells[1] % grid.stride)

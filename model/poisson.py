@@ -59,8 +59,8 @@ class Banded:
         n, self.size = red.shape
         self.offsets = 0, width // 2, width // 2 + 1, width  # of the four neighbours, after shifting by `margin`
         self.margin = width // 2 + 1
-        links = self._shifted(from_south)[:, : self.size], self._shifted(from_west)[:, width // 2 :][:, : self.size]
-        links += to_east, to_north
+        to_south, to_west = self._shifted(from_south), self._shifted(from_west)[:, width // 2 :]
+        links = to_south[:, : self.size], to_west[:, : self.size], to_east, to_north
         self.red, self.shares = red, [link / red for link in links]
 
         schur = {0: self._shifted(black, fill=1.0)}

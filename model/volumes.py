@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from glunet.model import poisson
-from glunet.problem import Problem
+from glunet.problem import ALONG, Problem
 from glunet.wells import corner_sources, node_sources
 
 
@@ -51,7 +51,7 @@ class Volumes:
 
         # (wall or fixed, y, x): which nodes lie on each kind of side. A corner between fixed sides takes their mean.
         kinds, heads = np.zeros((2, len(y.nodes), len(x.nodes))), np.zeros((len(y.nodes), len(x.nodes)))
-        for p, side in zip(problem.sides, (np.s_[:, 0], np.s_[:, -1], np.s_[0], np.s_[-1]), strict=True):
+        for p, side in zip(problem.sides, ALONG, strict=True):
             kinds[int(p is not None)][side] += 1
             heads[side] += 0 if p is None else p - problem.datum
         free = kinds[1] == 0

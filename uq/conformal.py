@@ -23,7 +23,7 @@ class Conformal:
             self.counts[channel] += scores[:, channel, mask].double().histc(BINS, *LOG_RANGE) / mask.sum()
 
     def factor(self, level: float) -> Tensor:
-        """(3, 1, 1). Fields are exchangeable and pixels are not, so the (n + 1)/n of conformal prediction counts fields.
+        """(3, 1, 1). Fields are exchangeable and pixels are not, so conformal prediction's (n + 1)/n counts fields.
 
         That bounds the expected share of a new field's pixels that the interval misses by 1 − level.
         """

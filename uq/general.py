@@ -15,7 +15,8 @@ from glunet.uq.surrogate import batches, relative_size, uncertain
 
 
 def evaluate(settings: Mapping[str, Any], model: Path, test: Path, cases: list[Path], metrics: Path) -> None:
-    predictor, rows = Predictor.load(model), {}
+    predictor = Predictor.load(model)
+    rows: dict[str, list[np.ndarray]] = {}
     for path in [*cases, test]:
         with dataset.open_groups(path) as groups:
             for group in groups:

@@ -4,6 +4,8 @@ Each base Gaussian has the prediction as its mean, and one indicator as its vari
 multiplies them, with weights that depend on the indicators' ratios. The head is the product of those neurons.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, pad
@@ -45,7 +47,7 @@ class ErrorHead(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(gln.Layer(INDICATORS, NEURONS, INDICATORS) for _ in range(3))
+        self.layers: Any = nn.ModuleList(gln.Layer(INDICATORS, NEURONS, INDICATORS) for _ in range(3))
         for name in "typical", "centre", "width":
             self.register_buffer(name, torch.ones(3, INDICATORS))
 
@@ -70,12 +72,12 @@ class ErrorHead(nn.Module):
         self.centre[channel], self.width[channel] = ratios.mean(dim=0), ratios.std(dim=0).clamp(min=1e-3)
 
         base = gln.Gaussians(torch.zeros_like(rows), rows / self.typical[channel])
-        used, ones = layer.gate(self._context(rows, channel)), torch.ones(len(layer.weight), 1)
+        used = layer.gate(self._context(rows, channel))
 
         def total(values: Tensor) -> Tensor:
             """Per row of weights, with a little of the overall mean so that a rare context learns from the others."""
             sums = torch.zeros_like(layer.weight).index_add_(0, used.ravel(), values.flatten(0, 1))
-            return sums + 30 * ones * values.mean(dim=(0, 1))
+            return sums + 30 * values.mean(dim=(0, 1))
 
         # With equal means, the gradient (Eq. 24) is (error² − σ²)/σᵢ². Scaling each weight by the ratio of its two
         # parts descends without a learning rate, and stays positive.

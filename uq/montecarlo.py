@@ -26,7 +26,7 @@ GRID = torch.linspace(-4, 4, 801, dtype=torch.float64).sinh()
 
 
 class ControlVariate:
-    """The estimate from `paired` solves and `extra` further surrogate runs. With no extra runs it is plain Monte Carlo."""
+    """The estimate from `paired` solves and `extra` further surrogate runs. With none, it is plain Monte Carlo."""
 
     def __init__(self, paired: int, extra: int) -> None:
         self.weight = extra / (paired + extra)
@@ -72,8 +72,8 @@ class MeanAndVariance:
 class Quantities:
     """The numbers that get a distribution: each channel at each probe, and the pressure drop between the wells.
 
-    The drop is the rate-weighted mean pressure in the wells that inject less that in the wells that pump. Where there is
-    only one kind, the mean pressure of the fixed sides stands in for the other.
+    The drop is the rate-weighted mean pressure in the wells that inject less that in the wells that pump. Where
+    there is only one kind, the mean pressure of the fixed sides stands in for the other.
     """
 
     def __init__(self, problem: Problem, probes: Sequence[Sequence[float]]) -> None:

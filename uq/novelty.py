@@ -9,7 +9,7 @@ MARGIN = 1.0  # beyond the most unusual validation field, in standard deviations
 
 
 def traits(g: Tensor, problem: Problem, variance: Tensor) -> Tensor:
-    """(n, trait), each larger for a harder field: of ln K, of the cells' shape, and of the relative variance (n, 3, y, x) of its flow."""
+    """(n, trait), each larger for a harder field: of ln K, the cells' shape, and the flow's relative variance."""
     centred = (g - g.mean(dim=(1, 2), keepdim=True)).float()
     jumps = torch.cat([centred.diff(dim=1).flatten(1), centred.diff(dim=2).flatten(1)], dim=1).abs()
     sizes = (

@@ -38,7 +38,9 @@ def test_the_kernel_is_the_papers_and_the_main_axis_turns_anticlockwise(field_se
     distance = np.hypot(x[:, None] - x, y[:, None] - y)
     np.testing.assert_allclose(dense(Covariance(field_settings, (5, 7), (0.02, 0.05))), np.exp(-distance / 0.1))
     turned = Covariance(field_settings | {"length": [2, 0.5], "angle": 45}, (3, 3), (1, 1))
-    np.testing.assert_allclose(turned.at_lags(np.array([1, -1]), np.array([1]))[:, 0], np.exp(-(2**0.5) / np.r_[2, 0.5]))
+    np.testing.assert_allclose(
+        turned.at_lags(np.array([1, -1]), np.array([1]))[:, 0], np.exp(-(2**0.5) / np.r_[2, 0.5])
+    )
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -75,7 +77,9 @@ def test_a_sample_depends_on_its_index_and_stream_alone(field_settings, terms, t
 
 def test_training_coefficients_form_latin_hypercubes(field_settings):
     prior = Prior.build(field_settings | {"terms": 12}, Problem(cells=(8, 8)))
-    z = np.linalg.lstsq(modes(prior.expansion).T, prior.draw(0, "train", BLOCK, 2 * BLOCK, True).reshape(BLOCK, -1).T)[0]
+    z = np.linalg.lstsq(modes(prior.expansion).T, prior.draw(0, "train", BLOCK, 2 * BLOCK, True).reshape(BLOCK, -1).T)[
+        0
+    ]
     np.testing.assert_array_equal(np.sort(np.floor(ndtr(z) * BLOCK)), np.tile(np.arange(BLOCK), (12, 1)))
 
 
@@ -85,7 +89,9 @@ def test_conditioned_fields_match_simple_kriging(field_settings, terms):
     field = field_settings | {"mean": -1.0, "variance": 2.0, "length": [0.8, 0.3], "terms": terms}
     rows = np.array([[0.4, 0.25, 3.0], [1.6, 0.5, 0.02], [1.0, 0.875, 0.5]])
     prior = Prior.build(field, problem, rows)
-    np.testing.assert_allclose(np.exp(prior.draw(0, "test", 0, 5)[:, [2, 4, 7], [2, 8, 5]]), [rows[:, 2]] * 5, rtol=1e-5)
+    np.testing.assert_allclose(
+        np.exp(prior.draw(0, "test", 0, 5)[:, [2, 4, 7], [2, 8, 5]]), [rows[:, 2]] * 5, rtol=1e-5
+    )
 
     model = gstools.Exponential(dim=2, var=2.0, len_scale=[0.8, 0.3])
     kriging = gstools.krige.Simple(model, rows[:, :2].T, np.log(rows[:, 2]), mean=-1.0)
@@ -93,7 +99,9 @@ def test_conditioned_fields_match_simple_kriging(field_settings, terms):
     size = prior.expansion.dimension
     centre = prior.field(np.zeros((1, size), np.float32))
     np.testing.assert_allclose(centre[0], mean.T, atol=1e-5)
-    np.testing.assert_allclose(((prior.field(np.eye(size, dtype=np.float32)) - centre) ** 2).sum(0), variance.T, atol=1e-3)
+    np.testing.assert_allclose(
+        ((prior.field(np.eye(size, dtype=np.float32)) - centre) ** 2).sum(0), variance.T, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize(

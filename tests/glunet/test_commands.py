@@ -30,7 +30,9 @@ def run(tmp_path, monkeypatch):
     def run(command, field, *options):
         if not isinstance(field, Path):
             np.save("K.npy", field)
-        assert main([command, str(field) if isinstance(field, Path) else "K.npy", "-o", "out.h5", *map(str, options)]) == 0
+        assert (
+            main([command, str(field) if isinstance(field, Path) else "K.npy", "-o", "out.h5", *map(str, options)]) == 0
+        )
         with h5py.File("out.h5") as file:
             return {name: values[:] for name, values in file.items()}
 
@@ -56,7 +58,9 @@ def test_solve_and_predict_answer_the_same_problem(run, problem):
     np.testing.assert_allclose(solved["input"][:, 0], np.exp(g))
     np.testing.assert_allclose(solved["output"], solver(problem)(np.exp(g)), atol=1e-10)
     np.testing.assert_allclose(glunet.solve(np.exp(g[1]), problem), solved["output"][1], atol=1e-10)
-    assert velocity_errors(run("predict", g, "--log", "--problem", "problem.yaml")["output"], solved["output"]).max() < 0.1
+    assert (
+        velocity_errors(run("predict", g, "--log", "--problem", "problem.yaml")["output"], solved["output"]).max() < 0.1
+    )
     forced = run("predict", g, "--log", "--problem", "problem.yaml", "--tolerance", 0)
     assert forced["solved"].all() and not forced["std"].any()
     np.testing.assert_allclose(forced["upper"], solved["output"], atol=1e-10)

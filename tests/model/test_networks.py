@@ -53,11 +53,15 @@ def test_the_papers_network_samples_around_its_mean():
         network(fields(Problem()), Problem())
 
 
-@pytest.mark.parametrize("network", [FiniteVolume(), Multiscale(), Multiscale(stride=1)], ids=["full", "coarse", "fine"])
+@pytest.mark.parametrize(
+    "network", [FiniteVolume(), Multiscale(), Multiscale(stride=1)], ids=["full", "coarse", "fine"]
+)
 def test_without_learning_the_volumes_approach_the_finite_elements(problem, network):
     errors = []
     for refinement in 3, 9:  # odd, so that an odd number of cells stays odd
-        fine = Problem(problem.size, tuple(refinement * n for n in problem.cells), problem.wells, problem.sides, problem.at)
+        fine = Problem(
+            problem.size, tuple(refinement * n for n in problem.cells), problem.wells, problem.sides, problem.at
+        )
         offset = 0.5 * (fine.at == "cells")
         y, x = (np.indices(fine.field_shape) + offset) * np.array(fine.spacing)[::-1, None, None]
         g = (np.sin(2 * x) + x * y**2)[None]

@@ -53,7 +53,9 @@ def test_an_interrupted_training_ends_with_the_same_weights(small_case, tmp_path
 @pytest.mark.parametrize("model", ["glunet", "multiscale"])
 def test_a_loss_that_turns_nan_leaves_no_model(small_case, tmp_path, model):
     with pytest.raises(InputError, match="NaN"):
-        train.train(job(model, learning_rate=1e30), small_case["train"], small_case["validation"], tmp_path / "m.safetensors")
+        train.train(
+            job(model, learning_rate=1e30), small_case["train"], small_case["validation"], tmp_path / "m.safetensors"
+        )
     assert not list(tmp_path.glob("*.safetensors"))
 
 
@@ -67,7 +69,10 @@ def test_files_that_are_not_whole_models_are_refused(trained, tmp_path):
     path.write_bytes(trained("multiscale")[1].read_bytes()[:-100])
     with pytest.raises(InputError, match="truncated or damaged"):
         checkpoint.load(path)
-    for metadata, message in ({}, "not a glunet model"), ({"glunet": json.dumps({}), "format_version": "99"}, "version 99"):
+    for metadata, message in (
+        ({}, "not a glunet model"),
+        ({"glunet": json.dumps({}), "format_version": "99"}, "version 99"),
+    ):
         safetensors.torch.save_file({"a/b": torch.ones(1)}, path, metadata or None)
         with pytest.raises(InputError, match=message):
             checkpoint.load(path)

@@ -35,7 +35,9 @@ def build(sets, trained):
 
     def get(method):
         if method not in built:
-            built[method] = compare.build(method, Materials(weights.get(method, default), sets["train"], sets["validation"], 0))
+            built[method] = compare.build(
+                method, Materials(weights.get(method, default), sets["train"], sets["validation"], 0)
+            )
         return built[method]
 
     return get
@@ -90,9 +92,13 @@ def test_laplace_matches_a_dense_gauss_newton_matrix(build, sets):
     jacobian = torch.stack([flow(weight + step) - flow(weight) for step in steps]).double() / 100
     whitened = (jacobian / laplace.data_noise.sqrt()).flatten(1)
     dense = whitened @ whitened.T
-    torch.testing.assert_close(torch.block_diag(*laplace.gauss_newton(g, open_sides)), dense, atol=1e-5 * dense.max(), rtol=1e-3)
+    torch.testing.assert_close(
+        torch.block_diag(*laplace.gauss_newton(g, open_sides)), dense, atol=1e-5 * dense.max(), rtol=1e-3
+    )
     variance = (torch.block_diag(*laplace.root).T @ jacobian.flatten(1)).square().sum(dim=0)
-    torch.testing.assert_close(laplace.moments(g, open_sides)[1].ravel(), variance, atol=1e-5 * variance.max(), rtol=1e-3)
+    torch.testing.assert_close(
+        laplace.moments(g, open_sides)[1].ravel(), variance, atol=1e-5 * variance.max(), rtol=1e-3
+    )
 
 
 def test_conformal_factors_are_the_quantiles_of_heavy_tails(problem):

@@ -3,6 +3,7 @@
 The expansion is that of the training fields themselves, so the method also serves realisations that came with none.
 """
 
+import math
 import warnings
 
 import numpy as np
@@ -22,7 +23,7 @@ MAX_FIELDS, MAX_VALUES, COMPONENTS = 1024, 20_000_000, 256  # an exact GP is cub
 
 class GaussianProcess(WithNoise):
     def __init__(self, materials: Materials) -> None:
-        nodes = 3 * np.prod(materials.train.problem.node_shape)
+        nodes = 3 * math.prod(materials.train.problem.node_shape)
         g, y = materials.train[: min(MAX_FIELDS, max(16, MAX_VALUES // nodes))].read()
         self.unit = y.std(axis=0, dtype=float).mean(axis=(1, 2), keepdims=True)
         self.kle = PCA(len(g) - 1, svd_solver="full").fit(g.reshape(len(g), -1))

@@ -21,7 +21,7 @@ from glunet.uq.surrogate import Materials, batches, fixed_noise, mean_squared_er
 class Laplace(WithNoise):
     def __init__(self, materials: Materials) -> None:
         self.network: Any = checkpoint.load_network(materials.weights[0])
-        validation, weight = materials.validation, self.network.last.weight
+        validation, weight = materials.validation, self.network.get_parameter("last.weight")
         errors = mean_squared_error(y - self.network(g, problem) for g, y, problem in batches([validation]))
         self.data_noise = errors.mean(dim=(1, 2), keepdim=True)
         curvature = sum(self.gauss_newton(g, problem) for g, _, problem in batches([materials.train]))

@@ -38,26 +38,28 @@ def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, re
         best.metrics["test"],
     )
     page.lead(
-        f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its velocity is "
-        f"{test['velocity_error']:.2%} off the finite element solver's, and R² is {r2(test['r2'])}. It takes "
-        f"{1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the solver takes {1e3 * solver_seconds:.2g} ms."
+        f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its "
+        f"velocity is {test['velocity_error']:.2%} off the finite element solver's, and R² is {r2(test['r2'])}. It "
+        f"takes {1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the solver takes "
+        f"{1e3 * solver_seconds:.2g} ms."
     )
     page.heading("The problem")
     page.text(
-        f"{statistics.describe(best.problem)} The permeability K is not known, so many possible fields are tried, and the "
-        "answer is the distribution of the pressure p and the velocity u. A surrogate is a fast stand-in for the solver."
+        f"{statistics.describe(best.problem)} The permeability K is not known, so many possible fields are tried, and "
+        "the answer is the distribution of the pressure p and the velocity u. A surrogate is a fast stand-in for the "
+        "solver."
     )
     page.figure(
         "sample",
         maps.flows({"": (best.arrays["sample_g"], best.arrays["sample_solver"])}, best.problem),
-        "One test field with its streamlines and wells (cyan injects, red pumps), and its flow by finite elements.",
+        "One test field with its streamlines and wells (blue injects, red pumps), and its flow by finite elements.",
     )
     page.heading("Monte Carlo answers")
     page.text(
         f"From {answers['solves']:,} finite element solves"
         + (
-            f" and {answers['surrogate_samples']:,} further fields through {answers['model']}, as a control variate. The "
-            "solves measure the surrogate's error and remove it, so it cannot bias the answers."
+            f" and {answers['surrogate_samples']:,} further fields through {answers['model']}, as a control variate. "
+            "The solves measure the surrogate's error and remove it, so it cannot bias the answers."
             if answers["surrogate_samples"]
             else "."
         )
@@ -89,9 +91,9 @@ def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
         test = model.metrics["test"]
         fits = (r2(test[key]) for key in ("r2", "r2_p", "r2_ux", "r2_uy", "r2_global_mean"))
         rows.append(
-            [model.name, f"{test['velocity_error']:.2%}", *fits, f"{test['mse']:.2g}", f"{test['mass_imbalance']:.2%}"]
+            [model.name, f"{test['velocity_error']:.2%}", *fits, f"{test['mse']:.2g}", f"{test['mass_imbalance']:.3%}"]
         )
-    rows.append(["solver", *["–"] * 7, f"{test['solver_mass_imbalance']:.2%}"])
+    rows.append(["solver", *["–"] * 7, f"{test['solver_mass_imbalance']:.3%}"])
     if case in published.TABLE_2:
         rows.append(["GLU-Net, as published", "–", f"above {published.R2:.2f}", *["–"] * 6])
     if case in published.DENSED_R2:
@@ -99,10 +101,10 @@ def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
     page.table(
         ["model", "velocity error", "R²", "R² of p", "R² of ux", "R² of uy", "R², one mean", "MSE", "mass imbalance"],
         rows,
-        "On the test fields. Velocity error is ‖û − u‖ / ‖u‖, averaged. R² is 1 for a perfect model and 0 for one that "
-        "gives each node's mean; “one mean” measures against a single mean over all nodes, which flatters. Mass imbalance "
-        "is the water gained or lost in boxes of the domain, as a share of the flow; it is taken from nodal values, so "
-        "even the solver's is not zero.",
+        "On the test fields. Velocity error is ‖û − u‖ / ‖u‖, averaged. R² is 1 for a perfect model and 0 for one "
+        "that gives each node's mean; “one mean” measures against a single mean over all nodes, which flatters. Mass "
+        "imbalance is the water gained or lost in boxes of the domain, as a share of the flow; it is taken from "
+        "nodal values, so even the solver's is not zero.",
     )
     truth, problem = models[0].arrays["sample_solver"], models[0].problem
     for model in models:
@@ -201,4 +203,5 @@ def break_even(model: Scores, stages: Mapping[str, Any]) -> int | None:
 
 def r2(value: float) -> str:
     """With digits enough to show two of the shortfall from 1."""
-    return f"{value:.{min(max(3, 1 - math.floor(math.log10(max(1 - value, 1e-12)))), 7)}f}"
+    digits = 1 - math.floor(math.log10(max(1 - value, 1e-6))) if value > 0.9 else 3
+    return f"{value:.{digits}f}"

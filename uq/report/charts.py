@@ -38,6 +38,7 @@ def learning_curves(models: Sequence[Scores]) -> Figure:
                 range(1, len(history) + 1), [e[key] for e in history], style, color=COLOURS[model.name], label=key
             )
         ax.set(title=model.name, xlabel="epoch", ylabel="loss")
+        ax.locator_params("x", integer=True, nbins=6)
         ax.legend()
     return figure
 
@@ -63,6 +64,7 @@ def densities(rows: Mapping[str, Sequence[Scores]], probe: int = 0) -> Figure:
     for row, (title, models) in zip(axes, rows.items(), strict=True):
         for c, ax in enumerate(row):
             ax.set(xlabel=LABELS[c], ylabel=f"density, {title}" if title and not c else "density")
+            ax.locator_params(nbins=5)
             truth = models[0].arrays["probes_solver"][:, c, probe].astype(float)
             if not np.ptp(truth):
                 ax.text(0.5, 0.5, f"always {truth[0]:g}", ha="center", transform=ax.transAxes)

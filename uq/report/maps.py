@@ -41,6 +41,7 @@ def paint(axes: Sequence[Axes], row: Row, problem: Problem, label: str = "", sig
         ax.tick_params(labelsize=8)
         for axis in ax.xaxis, ax.yaxis:
             axis.set_major_locator(MaxNLocator(2))
+            axis.set_major_formatter("{x:g}")
     bar = axes[0].figure.colorbar(image, ax=list(axes), label=label, aspect=12, pad=0.02, ticks=MaxNLocator(4))
     bar.ax.tick_params(labelsize=8)
     bar.ax.yaxis.get_offset_text().set_fontsize(8)
@@ -57,7 +58,7 @@ def flows(
         row[0].streamplot(x, y, *flow[1:], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)
         for well in problem.wells:
             box = Rectangle((well.x[0], well.y[0]), np.ptp(well.x), np.ptp(well.y), fill=False, linewidth=2)
-            row[0].add_patch(box).set_edgecolor("cyan" if well.rate > 0 else "red")
+            row[0].add_patch(box).set_edgecolor("blue" if well.rate > 0 else "red")
         for ax, label, values in zip(row[1:], LABELS, flow, strict=True):
             paint([ax], {label: values}, problem)
     if std is not None:

@@ -12,7 +12,7 @@ from glunet.uq.report import charts
 from glunet.uq.report.page import Page
 
 ABOUT = {
-    "gln": "averages four mirror images of a field, and a gated linear network turns local signs of error into a variance",
+    "gln": "averages four mirror images, and a gated linear network turns local signs of error into a variance",
     "ensemble": "trains several networks from different seeds",
     "dropout": "switches off random channels of one network",
     "laplace": "puts a Gaussian posterior on the network's last layer",
@@ -39,8 +39,8 @@ def write(settings: Mapping[str, Any], methods: list[Path], active: list[Path], 
         "A surrogate errs, and each method estimates by how much: "
         + "; ".join(f"{m} {ABOUT[m]}" for m in results)
         + ". "
-        "All but the last work on the multiscale network. Noise levels are fitted on validation fields and intervals are "
-        "calibrated on calibration fields. Test fields only score."
+        "All but the last work on the multiscale network. Noise levels are fitted on validation fields and intervals "
+        "are calibrated on calibration fields. Test fields only score."
     )
     add_scores(page, results)
     add_coverage(page, results)
@@ -50,8 +50,9 @@ def write(settings: Mapping[str, Any], methods: list[Path], active: list[Path], 
         ["method", *SHIFTS.values()],
         [[name, *(f"{r['ood_auroc'][shift]:.3f}" for shift in SHIFTS)] for name, r in results.items()],
         "AUROC: the chance that a shifted field scores as more unusual than a test field, so 1 is perfect and 0.5 is "
-        "guessing. The score of gln also looks at the field's own variance and jumps; the others use their spread. With "
-        f"its threshold, gln calls {results['gln']['unfamiliar_share']:.1%} of the ordinary test fields unfamiliar.",
+        "guessing. The score of gln also looks at the field's own variance and jumps; the others use their spread. "
+        f"With its threshold, gln calls {results['gln']['unfamiliar_share']:.1%} of the ordinary test fields "
+        "unfamiliar.",
     )
     learning = add_active_learning(page, runs)
     page.write(report)
@@ -76,8 +77,9 @@ def recommend(results: Results) -> tuple[str, str]:
         else "No method both holds its coverage and detects every shift, so treat all with care."
     )
     return best, (
-        f"Use {best}. {among} Its negative log likelihood is {r['nll']:.2f}, against {results[other]['nll']:.2f} for {other}, "
-        f"the best of the rest and the one to cross-check with. It takes {1e3 * r['seconds']['per_field']:.1f} ms a field."
+        f"Use {best}. {among} Its negative log likelihood is {r['nll']:.2f}, against {results[other]['nll']:.2f} for "
+        f"{other}, the best of the rest and the one to cross-check with. It takes "
+        f"{1e3 * r['seconds']['per_field']:.1f} ms a field."
     )
 
 
@@ -111,9 +113,10 @@ def add_scores(page: Page, results: Results) -> None:
             ]
             for name, r in results.items()
         ],
-        "Lower is better throughout. NLL (negative log likelihood) and CRPS (continuous ranked probability score) reward a "
-        "standard deviation that is small where the error is small and large where it is large. “Constant std” gives the "
-        "same prediction one fixed standard deviation per node. Width is that of the calibrated 95% interval.",
+        "Lower is better throughout. NLL (negative log likelihood) and CRPS (continuous ranked probability score) "
+        "reward a standard deviation that is small where the error is small and large where it is large. “Constant "
+        "std” gives the same prediction one fixed standard deviation per node. Width is that of the calibrated 95% "
+        "interval.",
     )
 
 
@@ -133,7 +136,8 @@ def add_coverage(page: Page, results: Results) -> None:
             [
                 name,
                 *(
-                    f"{100 * r['raw_coverage'][q]:.1f} → {100 * r['coverage'][q]:.1f} ± {100 * r['coverage_error'][q]:.1f}"
+                    f"{100 * r['raw_coverage'][q]:.1f} → {100 * r['coverage'][q]:.1f} ± "
+                    f"{100 * r['coverage_error'][q]:.1f}"
                     for q in LEVELS
                 ),
             ]
@@ -162,11 +166,11 @@ def add_active_learning(page: Page, runs: list[dict[str, Any]]) -> dict[str, Any
         outcome = "a win for uncertainty" if gain.mean() > 0 else "a win for random choice"
     page.heading("Active learning")
     page.text(
-        f"A network starts from {solves[0]} fields of mixed geology. In each round it adds the fields of a pool on which "
-        "its mirror images disagree most, or random ones, and trains on. After "
-        f"{solves[-1]} solves its velocity error is {errors['uncertain'][:, -1].mean():.1%} when choosing by uncertainty "
-        f"and {errors['random'][:, -1].mean():.1%} at random. Over {len(gain)} paired seeds that is {outcome}, where a win "
-        "takes two standard errors."
+        f"A network starts from {solves[0]} fields of mixed geology. In each round it adds the fields of a pool on "
+        f"which its mirror images disagree most, or random ones, and trains on. After {solves[-1]} solves its "
+        f"velocity error is {errors['uncertain'][:, -1].mean():.1%} when choosing by uncertainty and "
+        f"{errors['random'][:, -1].mean():.1%} at random. Over {len(gain)} paired seeds that is {outcome}, where a "
+        "win takes two standard errors."
     )
     page.figure("active", _active_figure(solves, errors), "Thin lines are single seeds, and thick lines their means.")
     slowest = max(step["seconds"] for run in runs for step in run["rounds"])

@@ -30,7 +30,8 @@ def write(settings: Mapping[str, Any], scores: list[Path], report: Path, metrics
     }
     page.lead(
         f"Mendu and Chakraborty (arXiv 2111.05123) report R² above {published.R2:.2f} in each case. With the largest "
-        f"training sets, their network reaches {reached['glunet']} here. The multiscale network reaches {reached['multiscale']}."
+        f"training sets, their network reaches {reached['glunet']} here. The multiscale network reaches "
+        f"{reached['multiscale']}."
     )
     page.text(
         "The task is to predict the pressure p and the velocity u of steady Darcy flow between two wells from a random "

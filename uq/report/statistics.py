@@ -40,7 +40,11 @@ def add(page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantiti
     )
     page.table(
         ["event", "probability"],
-        [[f"{name} > {cut}", interval(p)] for name, q in quantities.items() for cut, p in q["exceedance"].items()],
+        [
+            [f"{name} > {cut}", interval(p).replace("\n", " ")]
+            for name, q in quantities.items()
+            for cut, p in q["exceedance"].items()
+        ],
         "Exceedance probabilities with 95% confidence intervals.",
     )
     page.figure(
@@ -54,4 +58,4 @@ def interval(estimate: Mapping[str, float]) -> str:
     """With as many digits as the interval's width warrants."""
     value, low, high = estimate["value"], estimate["low"], estimate["high"]
     digits = min(max(2, math.ceil(math.log10(abs(value) / (high - low))) + 1), 10) if value and high > low else 3
-    return f"{value:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
+    return f"{value:.{digits}g}\n({low:.{digits}g} to {high:.{digits}g})"
