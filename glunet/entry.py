@@ -3,6 +3,7 @@
 With -I nothing of the caller's environment is on the path, so this script loads just `glunet` from its folder.
 """
 
+import atexit
 import importlib
 import importlib.util
 import json
@@ -38,4 +39,10 @@ def run(job: dict) -> None:
 
 if __name__ == "__main__":
     load_package()
-    run(json.loads(Path(sys.argv[1]).read_bytes()))
+    try:
+        run(json.loads(Path(sys.argv[1]).read_bytes()))
+    except BaseException:
+        # End the other ranks too. `python -m mpi4py` would do so only after PETSc's clean-up, which waits for them.
+        if mpi := sys.modules.get("mpi4py.MPI"):
+            atexit.register(mpi.COMM_WORLD.Abort, 1)
+        raise

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from glunet import settings
-from glunet.errors import reported
+from glunet.errors import InputError, reported
 from glunet.workflow import jobs, plan
 
 with reported():
@@ -23,9 +23,7 @@ VARIABLES = (
 )
 STAGE = f"{shlex.quote(str(ENTRY))} {{params.job:q}} 2>&1 | tee {{log:q}} >&2"
 PYTHON = f"{VARIABLES} python -I {STAGE}"
-# With -m mpi4py, one rank's exception ends them all.
-LAUNCH = "GLUNET_RANKS={resources.tasks} {resources.launcher} -n {resources.tasks}"
-MPI = f"{VARIABLES} {LAUNCH} python -I -m mpi4py {STAGE}"
+MPI = f"{VARIABLES} GLUNET_RANKS={{resources.tasks}} {{resources.launcher}} -n {{resources.tasks}} python -I {STAGE}"
 
 
 wildcard_constraints:

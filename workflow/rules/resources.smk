@@ -8,6 +8,9 @@ from functools import cache
 CORES = len(os.sched_getaffinity(0))
 workflow.register_resource("real_cores", CORES)
 
+SRUN = "srun --mpi=pmi2 --kill-on-bad-exit"  # without PMI, srun starts unrelated processes
+MPIEXEC = "mpiexec -launcher fork -hosts localhost"  # left to itself, it looks for hosts in SLURM_* variables
+
 
 def on_slurm():
     """True both where jobs are submitted and inside them."""
@@ -15,11 +18,9 @@ def on_slurm():
 
 
 def on_gpu():
-    here = not on_slurm() and any(Path("/dev").glob("nvidia[0-9]*"))
-    wanted = bool(CONFIG["gpu_partition"] or here) if CONFIG["gpu"] == "auto" else CONFIG["gpu"]
-    if wanted and not here:  # conda refuses a CUDA build where it sees no driver, as on a login node
-        os.environ.setdefault("CONDA_OVERRIDE_CUDA", "12.9")
-    return wanted
+    if CONFIG["gpu"] != "auto":
+        return CONFIG["gpu"]
+    return bool(CONFIG["gpu_partition"]) or not on_slurm() and any(Path("/dev").glob("nvidia[0-9]*"))
 
 
 def local_ranks(wildcards):
@@ -48,8 +49,7 @@ def parallel(minutes):
     return serial(minutes) | dict(
         tasks=lambda w, threads: slurm_ranks() if on_slurm() else threads,
         mpi=lambda w: "srun" if by_srun() else None,
-        # Without PMI, srun starts unrelated processes. Left to itself, mpiexec would look for hosts in SLURM_* variables.
-        launcher=lambda w: "srun --mpi=pmi2" if by_srun() else "mpiexec -launcher fork -hosts localhost",
+        launcher=lambda w: SRUN if by_srun() else MPIEXEC,
     )
 
 
