@@ -62,5 +62,6 @@ class Earlier:
         """Put back those that no job has replaced. They keep their age, so they are still out of date."""
         for output, link in self.links.items():
             with suppress(OSError):
+                output.parent.mkdir(parents=True, exist_ok=True)
                 os.link(link, output)
             link.unlink()

@@ -1,6 +1,19 @@
 """From the covariance kernel, or the user's files, to solved data sets. Files under cache/ are named by their settings."""
 
-step = Step("kle-{fingerprint}", lambda w: case(w).source())
+
+def as_named(wildcards, job):
+    """A job on a cluster reads the settings and the code again as it starts, and they may have been edited by then."""
+    if wildcards.fingerprint != job.fingerprint:
+        raise InputError(f"the settings or code of {wildcards.case} no longer give this file. Run the case again.")
+    return job
+
+
+def shard(w):
+    as_named(w, case(w).shard(w.set))
+    return case(w).shard(w.set, int(w.start), None if w.stop == "all" else int(w.stop))
+
+
+step = Step("kle-{fingerprint}", lambda w: as_named(w, case(w).source()))
 
 
 rule kle:
@@ -20,7 +33,7 @@ rule kle:
         PYTHON
 
 
-step = Step("realisations-{fingerprint}", lambda w: case(w).source())
+step = Step("realisations-{fingerprint}", lambda w: as_named(w, case(w).source()))
 
 
 rule realisations:
@@ -40,11 +53,7 @@ rule realisations:
         PYTHON
 
 
-step = Step(
-    "solve-{set}-{fingerprint}-{start}-{stop}",
-    lambda w: case(w).shard(w.set, int(w.start), None if w.stop == "all" else int(w.stop)),
-    recorded=False,
-)
+step = Step("solve-{set}-{fingerprint}-{start}-{stop}", shard, recorded=False)
 
 
 rule solve:
