@@ -17,6 +17,7 @@ dependencies:
   - scikit-learn=1.9
   - matplotlib-base=3.11
   - jinja2=3.1
+  - pyyaml=6
   - py-rattler=0.26
   - pytest=9.1
   - hypothesis=6.170

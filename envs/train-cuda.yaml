@@ -5,5 +5,7 @@ dependencies:
   - scipy=1.18
   - h5py=3.16
   - tqdm=4.70
-  - pytorch-gpu=2.13
   - safetensors=0.8
+  - pip=26
+  - pip:
+      - torch==2.13.* # PyPI's build brings CUDA, and installs on a login node that has no driver
