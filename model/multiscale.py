@@ -22,7 +22,7 @@ from glunet.model.network import Network
 from glunet.model.volumes import Volumes, centre, on_nodes, volumes
 from glunet.problem import Problem
 
-MAX_LOG = 15.0  # bounds the coarse ln K, so that the system stays solvable whatever the field
+MAX_LOG = 40.0  # only keeps K on the faces from overflowing: no accepted field has such a contrast
 OUTPUT_GAIN = 0.25
 
 

@@ -130,7 +130,7 @@ def add_distributions(page: Page, models: Sequence[Scores], case: str) -> None:
         predictions = {model.name: model.arrays[kind] for model in models}
         page.figure(
             kind,
-            maps.comparison(first.arrays[f"{kind}_solver"], predictions, first.problem, f"{kind} of"),
+            maps.comparison(first.arrays[f"{kind}_solver"], predictions, first.problem, kind),
             f"Maps of the {kind}, on one colour scale in each row. Each error has a scale of its own.",
         )
     for i, (x, y) in enumerate(first.details["probes"]):

@@ -109,7 +109,7 @@ def add_figures(page: Page, runs: Runs) -> None:
             predictions = {model: pair[-1].arrays[kind] for model, pair in pairs.items()}
             page.figure(
                 f"figure-{10 + i}-{kind}",
-                maps.comparison(first[name].arrays[f"{kind}_solver"], predictions, problem, f"{kind} of"),
+                maps.comparison(first[name].arrays[f"{kind}_solver"], predictions, problem, kind),
                 f"Figure {10 + i}: the {kind} over {len(first[name].arrays['probes']):,} fields.",
             )
         rows = {f"{size(both[0])} fields": both for both in zip(*pairs.values(), strict=True)}
