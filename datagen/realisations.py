@@ -88,7 +88,7 @@ def check_problem(given: np.ndarray, solved: np.ndarray) -> None:
 def _open_solved(path: Path, fields: Fields) -> h5py.File:
     shape = len(fields), 3, *fields.problem.node_shape
     if h5py.is_hdf5(path):
-        file = h5py.File(path, locking=False)
+        file = h5py.File(path)
         if getattr(file.get("output"), "shape", None) == shape:
             return file
         file.close()

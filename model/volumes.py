@@ -98,9 +98,9 @@ class Volumes:
     def finish(self, output: Tensor, scale: Tensor) -> Tensor:
         """Give the pressure its unit and its level. The result has the precision of `scale`."""
         output = output.to(scale.dtype)
-        p = output[:, 0]
+        p = output[:, 0].clone()
         if self.problem.closed:
-            p -= (p * self.area_share).sum(dim=(1, 2), keepdim=True)
+            p = p - (p * self.area_share).sum(dim=(1, 2), keepdim=True)
         output[:, 0] = p / scale + self.problem.datum
         return output
 

@@ -38,7 +38,7 @@ def test_parameter_counts():
     network = GLUNet()
     counts = {name: count(part) for name, part in network.named_children()}
     assert counts == {"encoder": 18_564, "uq": 37_320 - 196, "bottleneck": 55_552, "decoder": 47_915}
-    assert count(DenseED()) == 239_544
+    assert count(DenseED()) == 241_164  # as its authors state
     assert count(Multiscale()) <= 40_000
 
 
@@ -58,7 +58,7 @@ def test_the_papers_network_samples_around_its_mean():
 )
 def test_without_learning_the_volumes_approach_the_finite_elements(problem, network):
     errors = []
-    for refinement in 3, 9:  # odd, so that an odd number of cells stays odd
+    for refinement in 5, 15:  # odd, so that an odd number of cells stays odd
         fine = Problem(
             problem.size, tuple(refinement * n for n in problem.cells), problem.wells, problem.sides, problem.at
         )
