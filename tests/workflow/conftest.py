@@ -1,0 +1,124 @@
+"""Real runs of the workflow in temporary folders. They share the checkout's conda environments, built once."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import pytest
+import yaml
+from safetensors.numpy import load_file
+
+from glunet.settings import merge
+
+ROOT = Path(__file__).parents[2]
+HUNG = 1800  # seconds: enough to build every environment on a slow line
+TINY = {
+    "domain": {"cells": [16, 12]},
+    "field": {"terms": 20},
+    "samples": {"train": 8, "validation": 4, "calibration": 4, "test": 4, "mc": 80},
+    "models": ["multiscale"],
+    "training": {"multiscale": {"epochs": 2, "epoch_size": 8}},
+}
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+
+    @property
+    def rules(self):
+        """How many jobs of each rule finished."""
+        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.output))
+
+
+class Folder:
+    """A working folder with one case of its own, `tiny`. Targets are given from that case's folder."""
+
+    WEIGHTS = "weights/multiscale.safetensors"
+
+    def __init__(self, path):
+        self.path, self.case, self.log = path, path / "results/tiny", path / "output.log"
+        self.configure()
+
+    def configure(self, shard=64, **changes):
+        config = {"gpu": False, "ranks": 2, "shard": shard, "cases": {"tiny": merge(TINY, changes)}}
+        (self.path / "config.yaml").write_text(yaml.safe_dump(config))
+
+    @contextmanager
+    def started(self, *targets, options=("--cores", "16"), under=()):
+        """Snakemake as the leader of a process group, which does not outlive the block."""
+        argv = [*under, "snakemake", "--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml", *options]
+        argv += ["--conda-prefix", ROOT / ".snakemake/conda", "--printshellcmds"]
+        argv += [os.path.normpath(f"results/tiny/{target}") for target in targets]
+        with self.log.open("w") as log:
+            process = subprocess.Popen(argv, cwd=self.path, stdout=log, stderr=log, start_new_session=True)
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def wait_for(self, process, condition):
+        deadline = time.monotonic() + HUNG
+        while not (found := condition()):
+            assert process.poll() is None and time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.01)
+        return found
+
+    def outcome(self, process, timeout=HUNG):
+        return Run(process.wait(timeout), self.log.read_text())
+
+    def run(self, *targets, fails=False, **how):
+        with self.started(*targets, **how) as process:
+            run = self.outcome(process)
+        assert bool(run.status) == fails, run.output
+        return run
+
+    def data(self, name):
+        with h5py.File(self.case / f"data/{name}.h5") as file:
+            return {key: file[key][:] for key in ("input", "output")}
+
+    def weights(self):
+        return {name: tensor.tobytes() for name, tensor in load_file(self.case / self.WEIGHTS).items()}
+
+    def stamps(self, pattern="**/*"):
+        """When each result was written."""
+        files = [file for file in self.case.glob(pattern) if file.is_file()]
+        return {file: file.stat().st_mtime_ns for file in files if file.parent.name not in ("logs", "records")}
+
+
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    return lambda: Folder(tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture(scope="session")
+def reference(new_folder):
+    """The tiny case's weights and Monte Carlo set, made without a fault. For reading only."""
+    folder = new_folder()
+    run = folder.run(Folder.WEIGHTS, "data/mc.h5")
+    assert run.rules == {"kle": 1, "solve": 4, "data_set": 3, "train": 1}
+    assert run.output.count("GLUNET_RANKS=2 ") == 4
+    return folder
+
+
+@pytest.fixture
+def empty(new_folder):
+    return new_folder()
+
+
+@pytest.fixture
+def finished(reference, empty):
+    """A copy of the reference, with its files' ages."""
+    shutil.copytree(reference.path, empty.path, dirs_exist_ok=True)
+    return empty
