@@ -36,7 +36,7 @@ def predicted(fields: Fields, model: Path | None, tolerance: float, level: float
     fields.check()
     predictor, solve = load(model), None
     with ExitStack() as running:
-        for K in fields.batches(max(1, fields_at_once(fields.problem) // 4)):
+        for K in fields.batches(max(1, fields_at_once(fields.problem) // 2)):
             batch = {"input": K[:, None], **predictor(K, fields.problem, level)}
             doubtful = batch["solved"] = defaults.needs_solver(batch, tolerance)
             if doubtful.any():

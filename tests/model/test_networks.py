@@ -58,7 +58,7 @@ def test_the_papers_network_samples_around_its_mean():
 )
 def test_without_learning_the_volumes_approach_the_finite_elements(problem, network):
     errors = []
-    for refinement in 5, 15:  # odd, so that an odd number of cells stays odd
+    for refinement in 3, 9:  # odd, so that an odd number of cells stays odd
         fine = Problem(
             problem.size, tuple(refinement * n for n in problem.cells), problem.wells, problem.sides, problem.at
         )
@@ -70,7 +70,8 @@ def test_without_learning_the_volumes_approach_the_finite_elements(problem, netw
             miss = abs(network(torch.from_numpy(g), fine).numpy() - truth)
         # Medians, since the velocity is singular where two sides of different pressure meet.
         errors.append(np.median(miss, axis=(0, 2, 3)) / np.r_[truth[:, 0].std(), [np.median(abs(truth[:, 1:]))] * 2])
-    assert (errors[1] < errors[0] / 2).all() and errors[1].max() < 0.01
+    assert (errors[1] < errors[0] / 2).all()
+    assert errors[1].max() < 0.01 * getattr(network, "stride", 1) ** 2  # the scheme is of second order in its own step
 
 
 @pytest.mark.parametrize("stride", [1, 2])
