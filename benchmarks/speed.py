@@ -80,11 +80,11 @@ def solving(scratch: Path) -> None:
     paths = {"source": str(scratch / "kle.h5"), "output": str(scratch / "shard.h5")}
     job = {"stage": "glunet.datagen.shards:solve_shard", "settings": settings, "paths": paths, "record": None}
     files.write_json(scratch / "job.json", job)
-    stage = sys.executable, "-m", "mpi4py", Path(glunet.__file__).with_name("entry.py"), scratch / "job.json"
+    stage = sys.executable, "-I", Path(glunet.__file__).with_name("entry.py"), scratch / "job.json"
     launch = "env", "OMP_NUM_THREADS=1", "mpiexec", "-n"
     two, one = race(
-        command(*launch, 2, stage[0], "-I", *stage[1:]),
-        command(*launch, 1, stage[0], "-I", *stage[1:]),
+        command(*launch, 2, *stage),
+        command(*launch, 1, *stage),
         rounds=1,
         warm=False,
     )

@@ -69,7 +69,7 @@ def flows(
     x, y = (np.linspace(0, length, n + 1) for length, n in zip(problem.size, problem.cells, strict=True))
     for row, (name, (g, flow)) in enumerate(samples.items()):
         ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): g})
-        ax.streamplot(x, y, *flow[1:], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)
+        ax.streamplot(x, y, flow[1], flow[2], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)
         for well in problem.wells:
             box = Rectangle((well.x[0], well.y[0]), np.ptp(well.x), np.ptp(well.y), fill=False, linewidth=2)
             ax.add_patch(box).set_edgecolor("blue" if well.rate > 0 else "red")
