@@ -150,7 +150,7 @@ def statistics(scratch: Path) -> None:
     seconds = race(
         lambda: runs.append(estimate(32, 12_800)), lambda: runs.append(estimate(704, 0)), rounds=1, warm=False
     )
-    ours, plain = (t * (run.maps.result()["mean_half_width"] ** 2).mean() for t, run in zip(seconds, runs, strict=True))
+    ours, plain = (t * run.maps.first.result()[1].square().mean().item() for t, run in zip(seconds, runs, strict=True))
     row(
         "mean maps, to one accuracy",
         seconds[0],

@@ -9,7 +9,7 @@ import numpy as np
 
 from glunet import dataset, hdf5, progress, seeds
 from glunet.datagen import geology, parallel
-from glunet.datagen.stream import StreamSolver
+from glunet.datagen.solvers import solver
 from glunet.problem import At, Problem
 
 FIELDS = 4  # for each problem: one training batch
@@ -32,8 +32,8 @@ def generate(settings: Mapping[str, Any], output: Path) -> None:
     def work(index: int) -> tuple[Problem, dict[str, str], np.ndarray, np.ndarray]:
         rng = seeds.stream(seed, f"general {name}", index)
         problem, labels, g = _test_case(rng, index) if name == "test" else _training_case(rng)
-        K, solve = np.exp(g, dtype=np.float32), StreamSolver(problem)
-        return problem, labels, K, np.array([solve(field) for field in K], np.float32)
+        K = np.exp(g, dtype=np.float32)
+        return problem, labels, K, solver(problem)(K).astype(np.float32)
 
     if results := parallel.share(work, range(settings["problems"])):
         with (

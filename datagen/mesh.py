@@ -64,7 +64,7 @@ def corner_values(nodal: np.ndarray) -> np.ndarray:
 
 
 def node_means(corners: np.ndarray, problem: Problem) -> np.ndarray:
-    """(channel, corner, cell) → (channel, y, x): at each node, the mean over the cells that touch it."""
+    """p, ux, uy as (3, corner, cell) → (3, y, x): at each node, the mean over the cells that touch it."""
     nx, ny = problem.cells
     corners = corners.reshape(-1, 2, 2, ny, nx)
     total = np.zeros((len(corners), ny + 1, nx + 1))
@@ -72,6 +72,8 @@ def node_means(corners: np.ndarray, problem: Problem) -> np.ndarray:
         total[:, j : j + ny, i : i + nx] += corners[:, j, i]
     total[:, 1:-1] /= 2
     total[:, :, 1:-1] /= 2
+    for normal, along in problem.walls:  # zero already, but for rounding
+        total[normal][along] = 0
     return total
 
 

@@ -14,24 +14,26 @@ from glunet.errors import InputError
 from glunet.permeability import Fields, open_fields
 from glunet.problem import CHANNELS, Problem
 
-# The share of the fields, and the most, that a set takes if the case gives no count.
-SHARES = {"train": (0.4, 512), "validation": (0.15, 256), "calibration": (0.2, 256), "test": (0.25, 500)}
+# If the case gives no count, a set takes this share of the fields that are left, and at most so many.
+SHARES = {"train": (0.4, 512), "validation": (0.25, 256), "calibration": (0.45, 256), "test": (1, 500)}
 
 
 def rows(name: str, samples: Mapping[str, int | None], count: int) -> range:
     """The sets follow one another. Monte Carlo takes the test set and all after it: every field that no model saw."""
-    start, ranges = 0, {}
+    start = 0
     for key, (share, most) in SHARES.items():
-        ranges[key] = range(start, start + (samples[key] or max(2, min(int(share * count), most))))
-        start = ranges[key].stop
-    first = ranges["test"].start
-    ranges["mc"] = range(first, first + samples["mc"] if samples["mc"] else count)
-    if (needed := max(part.stop for part in ranges.values())) > count:
-        sizes = ", ".join(f"{key} {len(ranges[key])}" for key in SHARES)
-        raise InputError(
-            f"samples: the sets ({sizes}) need {needed} fields, and the files hold {count}. Ask for fewer."
-        )
-    return ranges[name]
+        if key == "test" and name == "mc":
+            key, most = name, count
+        size = samples[key] or max(2, min(int(share * (count - start)), most))
+        if start + size > count:
+            raise InputError(
+                f"samples.{key}: {size} fields after the {start} of the sets before it are too many, since the files "
+                f"hold {count}. Ask for fewer."
+            )
+        if key == name:
+            break
+        start += size
+    return range(start, start + size)
 
 
 def collect(settings: Mapping[str, Any], files: list[Path], output: Path) -> None:

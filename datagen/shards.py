@@ -23,8 +23,8 @@ def solve_shard(settings: Mapping[str, Any], source: Path, output: Path) -> None
         if settings["set"].startswith("mixed"):
             draw = _mixed(settings, problem)
         elif "input" in file:
-            rows = realisations.rows(settings["set"], settings["samples"], len(file["input"]))
-            draw, stop = _stored(file, rows.start), stop or len(rows)
+            rows = realisations.rows(settings["set"], settings["samples"] | {settings["set"]: stop}, len(file["input"]))
+            draw, stop = _stored(file, rows.start), len(rows)
         else:
             draw = _gaussian(settings, Prior.load(source))
         solve = solver(problem, **settings["solver"])

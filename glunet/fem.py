@@ -15,6 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from glunet.errors import InputError
 from glunet.problem import Problem
 
 NODES_PER_WORKER = 150 * 65 * 65  # about as long to solve as a worker takes to start
@@ -54,9 +55,12 @@ def solver(problem: Problem, count: int, **options: Any) -> Iterator[Callable[[n
         pool: list[Any] = [running.enter_context(subprocess.Popen(argv, **pipes)) for _ in range(workers)]
 
         def solve(K: np.ndarray) -> np.ndarray:
-            for worker, part in zip(pool, np.array_split(K, workers), strict=True):
-                _send(worker.stdin, part)
-            return np.concatenate([_receive(worker.stdout, (3, *problem.node_shape)) for worker in pool])
+            try:
+                for worker, part in zip(pool, np.array_split(K, workers), strict=True):
+                    _send(worker.stdin, part)
+                return np.concatenate([_receive(worker.stdout, (3, *problem.node_shape)) for worker in pool])
+            except BrokenPipeError:
+                raise InputError("The solver stopped. If it gave no reason above, it ran out of memory.") from None
 
         yield solve
 
@@ -82,7 +86,7 @@ def _receive(pipe: IO[bytes], shape: tuple[int, ...]) -> np.ndarray:
     header = pipe.read(8)
     stack = np.empty((int.from_bytes(header), *shape))
     if len(header) < 8 or pipe.readinto(stack.reshape(-1)) < stack.nbytes:  # type: ignore[attr-defined]
-        raise ChildProcessError("The finite element solver stopped; if it gave no reason above, it ran out of memory.")
+        raise BrokenPipeError
     return stack
 
 

@@ -107,5 +107,5 @@ def report(path: Path, fields: Fields, asked: Mapping[str, Any]) -> Iterator[Wri
         + (f" and {predicted:,} predicted by the surrogate, whose error is not in the intervals." if predicted else ".")
     )
     page.text(f"{statistics.describe(fields.problem)} The intervals take the fields to be independent realisations.")
-    statistics.add(page, fields.problem, total.maps.result(), total.summary())
+    statistics.add(page, fields.problem, total.maps.result(), total.summary(), len(fields))
     page.write(path)

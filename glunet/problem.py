@@ -89,6 +89,11 @@ class Problem:
         return [p for p in self.sides if p is not None]
 
     @property
+    def walls(self) -> list[tuple[int, Any]]:
+        """For each side without flow: the channel of the velocity across it, and its index in an array (y, x)."""
+        return [(1 + i // 2, ALONG[i]) for i, p in enumerate(self.sides) if p is None]
+
+    @property
     def closed(self) -> bool:
         """No fluid crosses the boundary, so the pressure is fixed by ∫p = 0."""
         return not self.pressures

@@ -42,17 +42,20 @@ def indicators(g: Tensor, problem: Problem, mean: Tensor, spread: Tensor) -> tup
 
 class ErrorHead(nn.Module):
     typical: Tensor  # (channel, indicator): scales each indicator to the median squared error
+    least: Tensor  # the smallest mean over a field that each indicator had in the fit
     centre: Tensor
     width: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.layers: Any = nn.ModuleList(gln.Layer(INDICATORS, NEURONS, INDICATORS) for _ in range(3))
-        for name in "typical", "centre", "width":
+        for name in "typical", "least", "centre", "width":
             self.register_buffer(name, torch.ones(3, INDICATORS))
 
     def forward(self, signs: Tensor) -> Tensor:
         """Indicators (n, 3, INDICATORS, y, x) → variance (n, 3, y, x)."""
+        # On a field that is milder than any in the fit, such as a uniform one, indicators vanish but errors do not.
+        signs = signs + (self.least - signs.mean(dim=(3, 4))).clamp(min=0)[..., None, None]
         precisions = []
         for channel, layer in enumerate(self.layers):
             rows = signs[:, channel].movedim(1, -1).reshape(-1, INDICATORS)

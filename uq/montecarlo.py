@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import stdtrit
 from torch import Tensor
 
 from glunet import progress
@@ -20,7 +21,6 @@ from glunet.uq.scores import Moments
 from glunet.uq.surrogate import batches
 from glunet.wells import node_sources
 
-Z = 1.959964  # the half-width of a 95% interval, in standard errors
 # Where distribution functions are tabulated, in standard deviations from the mean: finely near it, and out to ±27.
 GRID = torch.linspace(-4, 4, 801, dtype=torch.float64).sinh()
 
@@ -31,6 +31,7 @@ class ControlVariate:
     def __init__(self, paired: int, extra: int) -> None:
         self.weight = extra / (paired + extra)
         self.paired, self.extra = Moments(), Moments()
+        self.t = float(stdtrit(paired - 1, 0.975))  # the half-width of a 95% interval, in standard errors
 
     def add(self, solved: Tensor | None, predicted: Tensor) -> None:
         if solved is None:
@@ -62,9 +63,9 @@ class MeanAndVariance:
         (offset, error), (second, second_error) = self.first.result(), self.second.result()
         arrays = {
             "mean": self.centre + offset,
-            "mean_half_width": Z * error,
+            "mean_half_width": self.first.t * error,
             "variance": (second - offset**2 + error**2).clamp(min=0),
-            "variance_half_width": Z * second_error,
+            "variance_half_width": self.second.t * second_error,
         }
         return {name: values.numpy() for name, values in arrays.items()}
 
@@ -127,18 +128,23 @@ class Statistics:
         """For each quantity: estimates with the ends of their 95% intervals."""
         moments, (chance, error) = self.scalars.result(), self.exceedance.result()
         # Solver and surrogate may never have disagreed about a threshold. That does not show that they cannot.
-        half_width = Z * (error**2 + 2 / self.exceedance.paired.count**2).sqrt()
+        half_width = self.exceedance.t * (error**2 + 2 / self.exceedance.paired.count**2).sqrt()
         curves = torch.stack([chance, chance - half_width, chance + half_width]).clamp(0, 1).numpy()
         summary = {}
         for i, name in enumerate(self.quantities.names):
             grid = self.cuts[i, : len(GRID)].numpy()
             below = np.sort(1 - curves[:, i, : len(GRID)])
+            mean, reach = moments["mean"][i], moments["mean_half_width"][i]
+            variance, doubt = moments["variance"][i], moments["variance_half_width"][i]
+            ends = np.array([max(variance - doubt, 0), variance + doubt])
+            if variance and not self.exceedance.weight:  # a plain sample variance is skewed, and its logarithm less so
+                ends = variance * np.exp(np.array([-doubt, doubt]) / variance)
+            # With few samples, one end of a far quantile's interval is not known.
+            quantiles = {q: [np.interp(q, cdf, grid, np.nan, np.nan) for cdf in below] for q in self.levels}
             summary[name] = {
-                **{
-                    key: _interval(*(moments[key][i] + s * moments[f"{key}_half_width"][i] for s in (0, -1, 1)))
-                    for key in ("mean", "variance")
-                },
-                "quantiles": {f"{q:g}": _interval(*(np.interp(q, cdf, grid) for cdf in below)) for q in self.levels},
+                "mean": _interval(mean, mean - reach, mean + reach),
+                "variance": _interval(variance, *ends),
+                "quantiles": {f"{q:g}": _interval(*(x if doubt else [mean] * 3)) for q, x in quantiles.items()},
                 "exceedance": {
                     f"{t:.12g}": _interval(*curves[:, i, len(GRID) + j]) for j, t in enumerate(self.thresholds[i])
                 },
@@ -174,8 +180,8 @@ def estimate(
     return statistics
 
 
-def _interval(value: float, low: float, high: float) -> dict[str, float]:
-    return {"value": float(value), "low": float(low), "high": float(high)}
+def _interval(value: float, low: float, high: float) -> dict[str, float | None]:
+    return {key: None if np.isnan(x) else float(x) for key, x in {"value": value, "low": low, "high": high}.items()}
 
 
 def _round(value: float, scale: float) -> float:

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from glunet.problem import Problem
 
+TRAITS = 7
 MARGIN = 1.0  # beyond the most unusual validation field, in standard deviations
 
 
@@ -26,8 +27,8 @@ def traits(g: Tensor, problem: Problem, variance: Tensor) -> Tensor:
 class Novelty(nn.Module):
     """The score is the largest excess of any trait over the validation fields' range, so above zero is unfamiliar.
 
-    A field that is milder than those is no danger. The last trait, the level of ln K, counts both ways, and only for
-    networks that depend on it.
+    For a portable network, a milder field is no danger and the last trait, the level of ln K, plays no part. For an
+    image network, every trait counts both ways.
     """
 
     limits: Tensor
@@ -36,8 +37,8 @@ class Novelty(nn.Module):
     def __init__(self, portable: bool) -> None:
         super().__init__()
         self.portable = portable
-        self.register_buffer("limits", torch.zeros(6 if portable else 8))
-        self.register_buffer("width", torch.ones(6 if portable else 8))
+        self.register_buffer("limits", torch.zeros(TRAITS - 1 if portable else 2 * TRAITS))
+        self.register_buffer("width", torch.ones(TRAITS - 1 if portable else 2 * TRAITS))
 
     def fit(self, traits: Tensor) -> None:
         values = self._one_sided(traits)
@@ -48,4 +49,4 @@ class Novelty(nn.Module):
         return ((self._one_sided(traits) - self.limits) / self.width).nan_to_num(torch.inf).amax(dim=1)
 
     def _one_sided(self, traits: Tensor) -> Tensor:
-        return traits[:, :-1] if self.portable else torch.cat([traits, -traits[:, -1:]], dim=1)
+        return traits[:, :-1] if self.portable else torch.cat([traits, -traits], dim=1)

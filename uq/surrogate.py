@@ -11,7 +11,7 @@ from torch import Tensor
 
 from glunet import dataset
 from glunet.dataset import Group
-from glunet.problem import ALONG, Problem
+from glunet.problem import Problem
 
 
 class Prediction(NamedTuple):
@@ -70,8 +70,8 @@ def batches(groups: Sequence[Group], size: int | None = None) -> Iterator[tuple[
 def uncertain(problem: Problem) -> Tensor:
     """A mask (3, y, x) without the normal velocity on walls, which is zero for certain."""
     mask = torch.ones(3, *problem.node_shape, dtype=torch.bool)
-    for pressure, normal, along in zip(problem.sides, (1, 1, 2, 2), ALONG, strict=True):
-        mask[normal][along] = pressure is not None
+    for normal, along in problem.walls:
+        mask[normal][along] = False
     return mask
 
 

@@ -21,13 +21,17 @@ defaults:
 
 cases:
   kle50:
+    domain: {cells: [64, 64]}
     field: {terms: 50}
     samples: {train: 256}
   kle500:
+    domain: {cells: [64, 64]}
     field: {terms: 500}
   kle4225:
+    domain: {cells: [64, 64]}
     field: {terms: 4225}
   quick:
+    domain: {cells: [64, 64]}
     field: {terms: 500}
     samples: {train: 64, validation: 32, calibration: 64, test: 64, mc: 256}
     training: {glunet: {epochs: 20}, multiscale: {epochs: 4}, densed: {epochs: 5}}

@@ -3,6 +3,8 @@
 import ast
 import hashlib
 import json
+import os
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import glunet
 
 PACKAGE = Path(glunet.__file__).parent
+ECLIPSE = ".grdecl", ".inc", ".data", ".prop"
 
 
 def of(value: Any) -> str:
@@ -17,11 +20,24 @@ def of(value: Any) -> str:
 
 
 def of_file(path: str) -> str:
+    """With the files that it includes, if it is an Eclipse deck. Their names are relative to the first file."""
+    found = [Path(path)]
+    for file in found if found[0].suffix.lower() in ECLIPSE else ():
+        text = re.sub(rb"--[^\n]*", b"", file.read_bytes())
+        for _, name in re.findall(rb"(?im)^\s*INCLUDE\s+(['\"]?)(.+?)\1\s*/(?:\s|$)", text):
+            included = found[0].parent / os.fsdecode(name).strip().replace("\\", "/")
+            found += [included] if included.is_file() and included not in found else []
+    return of([_of_content(file) for file in found])
+
+
+def _of_content(path: Path) -> object:
     """By content where that is quick, so that copying a small file costs no solves."""
-    status = Path(path).stat()
-    if status.st_size > 2**24:
-        return of([status.st_size, status.st_mtime_ns])
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:12]
+    status = path.stat()
+    return (
+        [status.st_size, status.st_mtime_ns]
+        if status.st_size > 2**24
+        else hashlib.sha256(path.read_bytes()).hexdigest()
+    )
 
 
 @cache

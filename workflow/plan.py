@@ -139,7 +139,8 @@ class Case:
 
     def method(self, method: str) -> Job:
         after = [*map(self.train, self.networks(method)), *map(self.data, SETS[:4]), self.shifts()]
-        return job("uq.compare:assess", *after, method=method, seed=self.settings["seed"])
+        code = fingerprints.of_code(f"glunet.uq.methods.{method}")  # the stage imports it by name
+        return job("uq.compare:assess", *after, method=method, code=code, seed=self.settings["seed"])
 
     def active(self, strategy: str, repeat: str) -> Job:
         after = map(self.data, ("mixed_pool", "mixed_test"))

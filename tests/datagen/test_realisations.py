@@ -50,8 +50,16 @@ def test_no_field_is_both_learnt_from_and_scored():
     train, validation, calibration, test, mc = (set(realisations.rows(name, AUTOMATIC, 300)) for name in AUTOMATIC)
     assert len(train | validation | calibration | mc) == sum(map(len, (train, validation, calibration, mc))) == 300
     assert test <= mc
-    with pytest.raises(InputError, match="the files hold 300"):
-        realisations.rows("test", AUTOMATIC | {"train": 290}, 300)
+    assert realisations.rows("test", AUTOMATIC | {"train": 70, "validation": 10, "calibration": 10}, 100) == range(
+        90, 100
+    )
+
+
+def test_a_set_that_runs_past_the_files_is_refused(foreign, tmp_path):
+    realisations.collect({"realisations": {}, "problem": {}}, [foreign], tmp_path / "all.h5")
+    job = {"set": "mc", "start": 0, "stop": 30, "samples": AUTOMATIC, "solver": {}}
+    with pytest.raises(InputError, match=r"samples.mc: 30 fields .* the files hold 96"):
+        solve_shard(job, tmp_path / "all.h5", tmp_path / "mc.h5")
 
 
 @pytest.mark.parametrize("kind", geology.KINDS)

@@ -5,9 +5,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 
 from glunet.datagen import mesh
 from glunet.datagen.saddle import SaddleSolver
+from glunet.datagen.solvers import solver
 from glunet.datagen.stream import StreamSolver
 from glunet.model import mirrors
 from glunet.problem import Problem, Well
@@ -67,9 +69,9 @@ def test_impermeable_islands_in_rough_rock_lose_no_accuracy():
 
 @pytest.mark.parametrize("degree", [1, 2, 3])
 def test_every_cell_conserves_mass(problem, degree):
-    solver = StreamSolver(problem, degree)
-    u = solver.velocity(solver.resistance(rough(problem)))
-    outflow = (solver.cell.divergence @ u).sum(axis=0).reshape(problem.cells[::-1])
+    stream = StreamSolver(problem, degree)
+    u = stream.velocity(stream.resistance(rough(problem)))
+    outflow = (stream.cell.divergence @ u).sum(axis=0).reshape(problem.cells[::-1])
     np.testing.assert_allclose(outflow, cell_sources(problem, problem.wells), atol=1e-11)
 
 
@@ -122,3 +124,12 @@ def test_mirroring_the_problem_mirrors_the_solution(problem):
     for mirror in mirrors.ALL[1::2]:
         seen = StreamSolver(problem.mirrored(mirror))(mirrors.field(K, mirror).numpy())
         np.testing.assert_allclose(seen, mirrors.flow(flow, mirror)[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("tight", [1e-7, 1e-10, 1e-13])
+def test_any_accepted_contrast_gives_the_flow_around_impermeable_blobs(tight):
+    problem = Problem(cells=(48, 48), wells=(), sides=(1.0, 0.0, None, None), at="cells")
+    blobs = gaussian_filter(np.random.default_rng(0).standard_normal((48, 48)), 2) > 0.08
+    flow, limit = solver(problem)(np.where(blobs, [[[tight]], [[1e-6]]], 1))[:, 1:]
+    assert np.linalg.norm(flow - limit) < 1e-4 * np.linalg.norm(limit)
+    assert not flow[1, [0, -1]].any()

@@ -188,3 +188,11 @@ def test_bad_input_gets_one_message_and_spoils_nothing(run, command, field, opti
         run(command, field, *options)
     assert Path("out.h5").read_text() == "an earlier result"
     assert {path.name for path in Path().iterdir()} == {"K.npy", "out.h5"}
+
+
+@pytest.mark.parametrize("model", ["glunet", "multiscale", None])
+def test_error_bars_do_not_collapse_on_a_uniform_field(trained, model):
+    K = np.ones((1, 21, 25))
+    result, truth = glunet.predict(K, model=model and trained(model)[1], tolerance=np.inf), glunet.solve(K)
+    assert result.unfamiliar[0] == (model == "glunet")
+    assert result.estimated_error[0] > velocity_errors(result.output, truth)[0] / 2

@@ -73,6 +73,7 @@ class Gated(nn.Module, Surrogate):
         for g, y, problem in batches(validation):
             mean, spread = self.passes(g, problem)
             signs, unit = indicators(g, problem, mean, spread)
+            torch.minimum(self.head.least, signs.mean(dim=(3, 4)).amin(dim=0), out=self.head.least)
             table = torch.cat([signs, ((y - mean) / unit).square()[:, :, None]], dim=2)
             for channel, mask in enumerate(uncertain(problem)):
                 candidates = table[:, channel].movedim(1, -1)[:, mask].flatten(0, 1)

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from glunet import files, hdf5
+from glunet.problem import CHANNELS
 from glunet.uq.evaluate import Scores
 from glunet.uq.report import charts, maps, published, statistics
 from glunet.uq.report.page import Page
@@ -33,15 +34,14 @@ def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, re
     for model in models:
         model.metrics["break_even"] = break_even(model, stages)
 
-    page, test = (
-        Page(f"Darcy flow under uncertain permeability: {settings['name']}", folder / "figures"),
-        best.metrics["test"],
-    )
+    page = Page(f"Darcy flow under uncertain permeability: {settings['name']}", folder / "figures")
+    test = best.metrics["test"]
+    worst = min(test[f"r2_{channel}"] for channel in CHANNELS)
     page.lead(
         f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its "
-        f"velocity is {test['velocity_error']:.2%} off the finite element solver's, and R² is {r2(test['r2'])}. It "
-        f"takes {1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the solver takes "
-        f"{1e3 * solver_seconds:.2g} ms."
+        f"velocity is {test['velocity_error']:.2%} off the finite element solver's, and R² is at least {r2(worst)} "
+        f"for each of p, ux and uy. It takes {1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the "
+        f"solver takes {1e3 * solver_seconds:.2g} ms."
     )
     page.heading("The problem")
     page.text(
@@ -64,7 +64,7 @@ def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, re
             else "."
         )
     )
-    statistics.add(page, best.problem, arrays, answers["quantities"])
+    statistics.add(page, best.problem, arrays, answers["quantities"], answers["solves"] + answers["surrogate_samples"])
     add_accuracy(page, models, settings["name"])
     add_distributions(page, models, settings["name"])
     add_costs(page, models, stages)

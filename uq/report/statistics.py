@@ -26,7 +26,11 @@ def describe(problem: Problem) -> str:
     )
 
 
-def add(page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantities: Mapping[str, Any]) -> None:
+def add(
+    page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantities: Mapping[str, Any], fields: int
+) -> None:
+    if fields < 100:
+        page.text(f"With only {fields} fields, the intervals of variances hold less often than they promise.")
     levels = list(next(iter(quantities.values()))["quantiles"])
     page.table(
         ["quantity", "mean", "variance", *(f"{100 * float(level):g}% quantile" for level in levels)],
@@ -54,8 +58,10 @@ def add(page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantiti
     )
 
 
-def interval(estimate: Mapping[str, float]) -> str:
-    """With as many digits as the interval's width warrants."""
-    value, low, high = estimate["value"], estimate["low"], estimate["high"]
-    digits = min(max(2, math.ceil(math.log10(abs(value) / (high - low))) + 1), 10) if value and high > low else 3
-    return f"{value:.{digits}g}\n({low:.{digits}g} to {high:.{digits}g})"
+def interval(estimate: Mapping[str, float | None]) -> str:
+    """With as many digits as the nearer end of the interval warrants."""
+    value, *ends = (estimate[key] for key in ("value", "low", "high"))
+    reach = min((abs(end - value) for end in ends if end is not None and value), default=0)
+    digits = min(max(2, math.ceil(math.log10(abs(value) / reach)) + 1), 12) if value and reach else 4
+    text, low, high = ("unknown" if x is None else f"{x:.{digits}g}" for x in (value, *ends))
+    return f"{text}\n({low} to {high})"
