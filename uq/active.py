@@ -31,8 +31,8 @@ def learn(settings: Mapping[str, Any], pool: Path, test: Path, output: Path) -> 
             started = time.perf_counter()
             if index and settings["strategy"] == "uncertain":
                 with torch.no_grad():
-                    passes = (Gated(network).passes(g, p) for g, _, p in batches([candidates.pick(rest)]))
-                    doubt = torch.cat([relative_size(spread, mean) for mean, spread in passes])
+                    judge = Gated(network)
+                    doubt = torch.cat([judge.disagreement(g, p) for g, _, p in batches([candidates.pick(rest)])])
                 rest = rest[np.argsort(-doubt.numpy())]
             if index:
                 chosen, rest = np.r_[chosen, rest[: settings["add"]]], rest[settings["add"] :]

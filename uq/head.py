@@ -14,29 +14,34 @@ from glunet.model import gln
 from glunet.model.volumes import on_nodes
 from glunet.problem import Problem
 
-INDICATORS, NEURONS = 6, 4
+INDICATORS, NEURONS = 7, 4
 
 
-def indicators(g: Tensor, problem: Problem, mean: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
+def indicators(g: Tensor, problem: Problem, mean: Tensor, deviations: Tensor) -> tuple[Tensor, Tensor]:
     """Variances (n, 3, INDICATORS, y, x) in units of the second result (n, 3, 1, 1), squared.
 
-    `spread` is the standard deviation among the network's own passes.
+    `deviations` (pass, n, 3, y, x) are those of the network's own passes from `mean`.
     """
     p = mean[:, :1] - mean[:, :1].mean(dim=(2, 3), keepdim=True)
     speed = mean[:, 1:].square().mean(dim=(1, 2, 3), keepdim=True).sqrt()
     unit = torch.cat([p.double().square().mean(dim=(2, 3), keepdim=True).sqrt().to(p), speed, speed], dim=1)
-    flow, variance = (torch.cat([p, mean[:, 1:]], dim=1) / unit).float(), (spread / unit).float().square()
+    flow, deviations = (torch.cat([p, mean[:, 1:]], dim=1) / unit).float(), (deviations / unit).float()
+    variance = deviations.square().mean(dim=0)
+    # Noise averages out over the passes. Disagreement over larger distances is a sign of error that they share.
+    broad = _smooth(_smooth(_smooth(deviations.flatten(0, 1))).view_as(deviations).square().mean(dim=0))
 
     size = flow.square()
     size[:, 1:] = size[:, 1:].mean(dim=1, keepdim=True)
     size[:, 0] = 1
     nodal = on_nodes(g - g.mean(dim=(1, 2), keepdim=True), problem).float()[:, None]
     contrast, near = _smooth((nodal - _smooth(nodal)).square()), _smooth(variance)
-    local = torch.stack([variance, near, near, _smooth((flow - _smooth(flow)).square()), size, contrast * size], dim=2)
+    local = torch.stack(
+        [variance, near, near, _smooth((flow - _smooth(flow)).square()), size, contrast * size, broad], dim=2
+    )
     average = local.mean(dim=(3, 4), keepdim=True)
     local[:, :, 2] = average[:, :, 2]
     # A product is ruled by its narrowest factor, so none may vanish: contrast does, inside a uniform facies.
-    floors = local.new_tensor([0.02, 0.005, 0, 0.02, 0.02, 0.1])[:, None, None]
+    floors = local.new_tensor([0.02, 0.005, 0, 0.02, 0.02, 0.1, 0.005])[:, None, None]
     return local.add_(floors * average + 1e-12), unit
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from glunet import dataset
 from glunet.errors import InputError
@@ -19,7 +20,17 @@ from glunet.uq.methods.gln import Gated
 from glunet.uq.surrogate import batches, relative_size
 
 # The share of calibration fields whose true error the estimate must exceed: it should err on the high side.
-ESTIMATE_LEVEL = 0.9
+ESTIMATE_LEVEL = 0.99
+
+
+def doubt(mean: Tensor, std: Tensor) -> Tensor:
+    """What the relative velocity error of each field is taken to be proportional to.
+
+    Over many nodes, errors average out to their standard deviations. Where a few nodes hold most of ‖u‖, as at a small
+    well or a singular corner, they do not. The weight of that allowance was chosen on validation fields.
+    """
+    speeds = mean[:, 1:].double().norm(dim=1).flatten(1)
+    return relative_size(std, mean) * (1 + 8 * speeds.amax(dim=1) / speeds.norm(dim=1))
 
 
 @dataclass(frozen=True)
@@ -53,7 +64,7 @@ class Predictor:
             "std": std,
             "lower": mean - half_width,
             "upper": mean + half_width,
-            "estimated_error": (self.description["error_factor"] * relative_size(std, mean)).nan_to_num(np.inf, np.inf),
+            "estimated_error": (self.description["error_factor"] * doubt(mean, std)).nan_to_num(np.inf, np.inf),
             "unfamiliar": (self.surrogate.detector(traits) > 0) | (not self.knows(problem)),
         }
         return {name: values.cpu().numpy() for name, values in arrays.items()}
@@ -73,7 +84,7 @@ def calibrate(settings: Mapping[str, Any], weights: Path, validation: Path, cali
         for g, y, problem in batches(groups):
             mean, std = prediction = surrogate.predict(g, problem)
             conformal.add(prediction, y, problem)
-            ratios.append(relative_size(y - mean, y) / relative_size(std, mean))
+            ratios.append(relative_size(y - mean, y) / doubt(mean, std))
     description |= {
         "error_factor": torch.cat(ratios).quantile(ESTIMATE_LEVEL).item(),
         "calibration": {"settings": settings, "seconds": time.perf_counter() - started},

@@ -87,7 +87,8 @@ def test_a_cases_model_writes_intervals_that_hold(run, trained, known, model):
         inside = ((out["lower"] <= truth) & (truth <= out["upper"]))[:, uncertain(Problem(cells=(24, 20)))]
         assert inside.mean() == pytest.approx(level, abs=0.05)
     assert not out["solved"].any() and out["std"].shape == truth.shape
-    assert 0.75 < (out["estimated_error"] > velocity_errors(out["output"], truth)).mean() < 1
+    excess = out["estimated_error"] / velocity_errors(out["output"], truth)
+    assert (excess > 1).mean() > 0.9 and np.median(excess) < 3
 
 
 def test_unfamiliar_fields_and_problems_go_to_the_solver(run, trained, known, capsys):

@@ -15,7 +15,7 @@ from glunet.uq.head import ErrorHead, indicators
 from glunet.uq.novelty import Novelty, traits
 from glunet.uq.surrogate import Materials, Prediction, Surrogate, batches, fixed_noise, relative_size, uncertain
 
-SAMPLES = 60_000  # nodes on which each channel's head is fitted
+SAMPLES = 80_000  # nodes on which each channel's head is fitted
 OWN_DRAWS = 4
 
 
@@ -30,8 +30,8 @@ class Gated(nn.Module, Surrogate):
         super().__init__()
         self.network, self.head, self.detector = network, ErrorHead(), Novelty(network.portable)
 
-    def passes(self, g: Tensor, problem: Problem) -> Prediction:
-        """The network's best answer, and how much it disagrees with itself: over mirror images, or its own draws."""
+    def passes(self, g: Tensor, problem: Problem) -> tuple[Tensor, Tensor]:
+        """The network's best answer, and the deviations from it of its mirror images or its own draws."""
         if self.network.portable:
             each = torch.stack(
                 [mirrors.flow(self.network(mirrors.field(g, m), problem.mirrored(m)), m) for m in mirrors.FOUR]
@@ -42,11 +42,16 @@ class Gated(nn.Module, Surrogate):
             mean = (each := self.network.sample(g, problem, noise))[0]
         else:
             each = (mean := self.network(g, problem))[None]
-        return Prediction(mean, each.sub(mean).double().square_().mean(dim=0).sqrt_().to(mean.dtype))
+        return mean, each - mean
+
+    def disagreement(self, g: Tensor, problem: Problem) -> Tensor:
+        """For each field, the relative spread of the passes' velocities. It needs no fit."""
+        mean, deviations = self.passes(g, problem)
+        return relative_size(deviations.square().mean(dim=0).sqrt(), mean)
 
     def assess(self, g: Tensor, problem: Problem) -> Assessment:
-        mean, spread = self.passes(g, problem)
-        signs, unit = indicators(g, problem, mean, spread)
+        mean, deviations = self.passes(g, problem)
+        signs, unit = indicators(g, problem, mean, deviations)
         mask = uncertain(problem).to(g.device)
         variance = self.head(signs) * mask
         return Assessment(mean * mask, variance.sqrt() * unit, traits(g, problem, variance))
@@ -71,8 +76,8 @@ class Gated(nn.Module, Surrogate):
         each = -(-SAMPLES // sum(map(len, validation)))
         rows: list[list[Tensor]] = [[], [], []]
         for g, y, problem in batches(validation):
-            mean, spread = self.passes(g, problem)
-            signs, unit = indicators(g, problem, mean, spread)
+            mean, deviations = self.passes(g, problem)
+            signs, unit = indicators(g, problem, mean, deviations)
             torch.minimum(self.head.least, signs.mean(dim=(3, 4)).amin(dim=0), out=self.head.least)
             table = torch.cat([signs, ((y - mean) / unit).square()[:, :, None]], dim=2)
             for channel, mask in enumerate(uncertain(problem)):
@@ -85,12 +90,9 @@ class Gated(nn.Module, Surrogate):
 
     def _fit_spread(self, validation: Sequence[Group]) -> None:
         """Scale the UQ module's noise until its draws stray as far from the mean as the truth does."""
+        error = torch.cat([relative_size(self.network(g, p) - y, y) for g, y, p in batches(validation)]).mean()
         for _ in range(3):
-            sizes = []
-            for g, y, problem in batches(validation):
-                mean, spread = self.passes(g, problem)
-                sizes.append(torch.stack([relative_size(y - mean, y), relative_size(spread, y)]))
-            error, noise = torch.cat(sizes, dim=1).mean(dim=1)
+            noise = torch.cat([self.disagreement(g, p) for g, _, p in batches(validation)]).mean()
             self.network.get_buffer("spread").mul_((error / noise.clamp(min=1e-9)).clamp(max=100))
 
 
