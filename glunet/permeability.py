@@ -87,16 +87,15 @@ def check_connected(permeable: np.ndarray, problem: Problem) -> None:
     trapped = abs(rates.sum(axis=0)) > noise
     for pressure, along in zip(problem.sides, ALONG, strict=True):
         trapped[regions[along]] &= pressure is None
-    for i, rate in enumerate(abs(rates) > noise):
-        if rate[0]:
-            raise InputError(
-                f"has impermeable cells (K = 0) in wells[{i}], which seal it off. Move or shrink the well."
-            )
-        if (rate & trapped)[1:].any():
-            raise InputError(
-                f"has impermeable cells (K = 0) that seal off wells[{i}], so its water has nowhere to go. "
-                "Move the well, open a path, or fix the pressure on a side that it can reach."
-            )
+    reaches = abs(rates) > noise  # (well, region), where region 0 is the impermeable rock
+    if reaches[:, 0].any():
+        i = reaches[:, 0].argmax()
+        raise InputError(f"has impermeable cells (K = 0) in wells[{i}], which seal it off. Move or shrink the well.")
+    if (sealed := (reaches & trapped).any(axis=1)).any():
+        raise InputError(
+            f"has impermeable cells (K = 0) that seal off wells[{sealed.argmax()}], so its water has nowhere to go. "
+            "Move the well, open a path, or fix the pressure on a side that it can reach."
+        )
 
 
 @contextmanager
