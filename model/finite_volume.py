@@ -12,8 +12,12 @@ from glunet.problem import Problem
 class FiniteVolume(Network):
     batch = 12
 
+    def __init__(self, stride: int = 1) -> None:
+        super().__init__()
+        self.stride = stride
+
     def forward(self, g: Tensor, problem: Problem) -> Tensor:
-        grid = volumes(problem, 1, torch.float32, g.device)
+        grid = volumes(problem, self.stride, torch.float32, g.device)
         g, scale = centre(g, torch.float32)
         gx, gy = grid.on_faces(g)
         flow = grid.to_nodes(*grid.flow(gx.exp(), gy.exp(), scale))

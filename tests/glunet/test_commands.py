@@ -197,3 +197,13 @@ def test_error_bars_do_not_collapse_on_a_uniform_field(trained, model):
     result, truth = glunet.predict(K, model=model and trained(model)[1], tolerance=np.inf), glunet.solve(K)
     assert result.unfamiliar[0] == (model == "glunet")
     assert result.estimated_error[0] > velocity_errors(result.output, truth)[0] / 2
+
+
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+@pytest.mark.parametrize("problem", [None, {"boundaries": {"left": {"pressure": 1}, "right": {"pressure": 0}}}])
+def test_a_wall_across_the_domain_spoils_neither_velocity_nor_pressure(problem, at):
+    g = np.zeros((9, 40, 48))
+    g[:, :, 23] = -np.arange(2, 11)[:, None]
+    ours, truth = glunet.predict(g, problem, log=True, at=at).output, glunet.solve(g, problem, log=True, at=at)
+    assert velocity_errors(ours, truth).max() < 0.1
+    assert ((ours - truth)[:, 0].std(axis=(1, 2)) < 0.1 * truth[:, 0].std(axis=(1, 2))).all()

@@ -71,7 +71,7 @@ def test_without_learning_the_volumes_approach_the_finite_elements(problem, netw
         # Medians, since the velocity is singular where two sides of different pressure meet.
         errors.append(np.median(miss, axis=(0, 2, 3)) / np.r_[truth[:, 0].std(), [np.median(abs(truth[:, 1:]))] * 2])
     assert (errors[1] < errors[0] / 2).all()
-    assert errors[1].max() < 0.01 * getattr(network, "stride", 1) ** 2  # the scheme is of second order in its own step
+    assert errors[1].max() < 0.01 * network.stride**2  # the scheme is of second order in its own step
 
 
 @pytest.mark.parametrize("stride", [1, 2])

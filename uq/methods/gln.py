@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from glunet.dataset import Group
 from glunet.model import checkpoint, mirrors
+from glunet.model.finite_volume import FiniteVolume
 from glunet.model.glunet import NEURONS, GLUNet
 from glunet.model.network import Network
 from glunet.problem import Problem
@@ -54,7 +55,8 @@ class Gated(nn.Module, Surrogate):
         signs, unit = indicators(g, problem, mean, deviations)
         mask = uncertain(problem).to(g.device)
         variance = self.head(signs) * mask
-        return Assessment(mean * mask, variance.sqrt() * unit, traits(g, problem, variance))
+        plain = FiniteVolume(getattr(self.network, "stride", 2))(g, problem)
+        return Assessment(mean * mask, variance.sqrt() * unit, traits(g, problem, mean, variance, plain))
 
     def predict(self, g: Tensor, problem: Problem) -> Prediction:
         return Prediction(*self.assess(g, problem)[:2])
@@ -85,7 +87,8 @@ class Gated(nn.Module, Surrogate):
                 rows[channel].append(candidates[torch.randint(len(candidates), (each * len(g),))])
         for channel, table in enumerate(map(torch.cat, rows)):
             self.head.fit(channel, table[:, :-1], table[:, -1])
-        self.detector.fit(torch.cat([self.assess(g, problem).traits for g, _, problem in batches(validation)]))
+        seen = torch.cat([self.assess(g, problem).traits for g, _, problem in batches(validation)])
+        self.detector.fit(seen, mixed=len(validation) > 1)
         return self
 
     def _fit_spread(self, validation: Sequence[Group]) -> None:
