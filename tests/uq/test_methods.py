@@ -62,7 +62,7 @@ def test_a_draw_is_one_function_of_all_inputs(build, sets, method):
     together, alone = build(method).draws(g, problem, 2), build(method).draws(g[2:3], problem, 3)
     # A gate is a step, so at a rare node rounding that depends on the batch may pick another row of weights.
     differ = ~torch.isclose(together[:, 2:3], alone[:2], atol=1e-5, rtol=1e-4)
-    assert differ.float().mean() <= (0.005 if method == "gln" else 0)
+    assert differ.float().mean() <= (0.002 if method == "gln" else 0)
     assert (together[0] - together[1]).abs().max() > 1e-4
 
 

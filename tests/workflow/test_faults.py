@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_equal
 
 # Long enough to be caught at work: three shards, and training that passes several checkpoints.
-LONG = {"shard": 1024, "samples": {"mc": 3072}, "training": {"multiscale": {"epochs": 60, "epoch_size": 64}}}
+LONG = {"shard": 1024, "samples": {"mc": 3072}, "training": {"multiscale": {"epochs": 100, "epoch_size": 64}}}
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,8 @@ def solving(finished):
     """Snakemake, and rank 1 of a solve that has minutes to go."""
     finished.configure(shard=2**20, samples={"mc": 2**20})
     with finished.started("data/mc.h5", under=["env", "--default-signal=INT"]) as process:
-        finished.wait_for(process, lambda: any(finished.case.glob("cache/mc-*/.*")))
+        # Once fields have been written, every rank is past its compiler, whose processes would pass for ranks.
+        finished.wait_for(process, lambda: any(f.stat().st_size > 10**5 for f in finished.case.glob("cache/mc-*/.*")))
         family = psutil.Process(process.pid).children(recursive=True)
         yield process, *(member for member in family if member.environ().get("PMI_RANK") == "1")
 
