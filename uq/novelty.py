@@ -7,7 +7,7 @@ from glunet.problem import Problem
 from glunet.wells import cell_sources
 
 TRAITS = 10
-MARGIN = 1.0  # beyond the most unusual validation field, in standard deviations
+MARGIN = 2.0  # beyond the most unusual validation field, in standard deviations
 
 
 def traits(g: Tensor, problem: Problem, mean: Tensor, variance: Tensor, plain: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ class Novelty(nn.Module):
     def fit(self, traits: Tensor, mixed: bool) -> None:
         """A `mixed` set of geologies reaches into extremes too rare to be learnt, so its top 5% count as unfamiliar."""
         values = self._one_sided(traits)
-        self.width[:] = values.std(dim=0).clamp(0.02, 0.25)
+        self.width[:] = values.std(dim=0).clamp(min=0.02)
         self.limits[:] = values.quantile(0.95, dim=0) if mixed else values.amax(dim=0) + MARGIN * self.width
 
     def forward(self, traits: Tensor) -> Tensor:
