@@ -8,10 +8,10 @@ docs/general-model.md says where the files come from. Each is given the paper's 
 import sys
 from pathlib import Path
 
-from glunet import answers
-from glunet.datagen.solvers import solver
-from glunet.permeability import open_fields
-from glunet.uq.general import measure, summarise
+from glunet.app import batches as answers
+from glunet.datagen.solvers.catalogue import solver
+from glunet.io.permeability import open_fields
+from glunet.uq.studies.general import measure, summarise
 
 FILES = {
     "SPE9": ("PERMVALUES.DATA", (15, 25, 24)),

@@ -11,9 +11,9 @@ from pathlib import Path
 from timing import command
 
 import glunet
-from glunet import files
-from glunet.datagen.prior import Prior
-from glunet.problem import Problem
+from glunet.core.problem import Problem
+from glunet.datagen.fields.prior import Prior
+from glunet.io import files
 
 FIELD = {"mean": 0, "variance": 1, "covariance": "exponential", "length": 0.1, "angle": 0, "terms": 200}
 
@@ -38,7 +38,13 @@ def main(folder: Path, cells: int) -> None:
     for count in 100_000, 1_000_000:
         asked = {"model": "multiscale", "seed": 0, "probes": [[0.5, 0.5]], "quantiles": [0.5], "thresholds": {}}
         paths = {"source": "kle.h5", "train": "train.h5", "mc": "mc.h5", "model": "net", "output": "answers.h5"}
-        run(folder, f"{count:,} surrogate samples", "stages:monte_carlo", asked | {"surrogate_samples": count}, **paths)
+        run(
+            folder,
+            f"{count:,} surrogate samples",
+            "workflow.stages:monte_carlo",
+            asked | {"surrogate_samples": count},
+            **paths,
+        )
 
 
 if __name__ == "__main__":

@@ -12,22 +12,22 @@ from pathlib import Path
 import numpy as np
 import scipy.linalg
 import torch
+from glunet.datagen.solvers.catalogue import solver
 from timing import command, header, race, restart_as_a_job, row
 
 import glunet
-from glunet import dataset, files
-from glunet.datagen import kle
-from glunet.datagen.covariance import Covariance
-from glunet.datagen.prior import Prior
-from glunet.datagen.solvers import solver
+from glunet.core.problem import Problem
+from glunet.datagen.fields import kle
+from glunet.datagen.fields.covariance import Covariance
+from glunet.datagen.fields.prior import Prior
+from glunet.io import dataset, files
+from glunet.io.readers import open_stack
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS, RECIPES
 from glunet.model.train import Trainer
-from glunet.problem import Problem
-from glunet.readers import open_stack
-from glunet.uq.evaluate import accuracy
-from glunet.uq.montecarlo import Statistics
+from glunet.uq.answers.montecarlo import Statistics
 from glunet.uq.report import case as case_report
+from glunet.uq.studies.evaluate import accuracy
 
 CASE = Path("results/kle500")
 MODEL = CASE / "models/multiscale.safetensors"
@@ -43,7 +43,7 @@ def fresh(problem: Problem, count: int, terms: int | str = "all") -> np.ndarray:
 def fields(scratch: Path) -> None:
     import gstools
 
-    covariance = Covariance(FIELD, PAPER.node_shape, PAPER.spacing)
+    covariance = Covariance(FIELD, PAPER.grid.node_shape, PAPER.grid.spacing)
     matrix = covariance.between(np.arange(4225), np.arange(4225))
     (ours,) = race(lambda: kle.expand(covariance, 4225), rounds=3)
     (dense,) = race(lambda: scipy.linalg.eigh(matrix, driver="evd"), rounds=1, warm=False)

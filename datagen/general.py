@@ -1,16 +1,18 @@
 """The data sets of the general model: many problems, with a few fields of synthetic geology each."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from glunet import dataset, hdf5, progress, seeds
-from glunet.datagen import geology, parallel
-from glunet.datagen.solvers import solver
-from glunet.problem import At, Problem
+from glunet.core import progress, seeds
+from glunet.core.grid import At
+from glunet.core.problem import Problem
+from glunet.core.settings import Provenance
+from glunet.core.solution import Solution
+from glunet.datagen import parallel
+from glunet.datagen.fields import geology
+from glunet.datagen.solvers.solver import Solver
+from glunet.io import dataset, hdf5
 
 FIELDS = 4  # for each problem: one training batch
 # Few shapes, since each costs the convolutions a compilation. One cell less on an axis gives the same coarse grid.
@@ -26,24 +28,17 @@ SETUPS: dict[str, tuple[int, At, bool]] = {  # cells a side, where K sits, and w
 }
 
 
-def generate(settings: Mapping[str, Any], output: Path) -> None:
-    name, seed = settings["set"], settings["seed"]
+def generate(stream: str, problems: int, seed: int, output: Path, provenance: Provenance) -> None:
+    def work(index: int) -> tuple[Solution, dict[str, str]]:
+        rng = seeds.stream(seed, f"general {stream}", index)
+        problem, labels, log_K = _test_case(rng, index) if stream == "test" else _training_case(rng)
+        return Solver(problem)(np.exp(log_K, dtype=np.float32)), labels
 
-    def work(index: int) -> tuple[Problem, dict[str, str], np.ndarray, np.ndarray]:
-        rng = seeds.stream(seed, f"general {name}", index)
-        problem, labels, g = _test_case(rng, index) if name == "test" else _training_case(rng)
-        K = np.exp(g, dtype=np.float32)
-        return problem, labels, K, solver(problem)(K).astype(np.float32)
-
-    if results := parallel.share(work, range(settings["problems"])):
-        with (
-            hdf5.create(output, settings) as file,
-            progress.bar(settings["problems"], f"solve {name}", "problem") as bar,
-        ):
-            for index, (problem, labels, K, flow) in results:
+    if results := parallel.share(work, range(problems)):
+        with hdf5.create(output, provenance) as file, progress.bar(problems, f"solve {stream}", "problem") as bar:
+            for index, (solution, labels) in results:
                 group = file.create_group(f"{index:06}")
-                dataset.allocate(group, problem, len(K))
-                group["input"][:, 0], group["output"][:] = K, flow
+                dataset.write(group, solution)
                 group.attrs.update(labels)
                 bar.update()
 
@@ -51,14 +46,14 @@ def generate(settings: Mapping[str, Any], output: Path) -> None:
 def _training_case(rng: np.random.Generator) -> tuple[Problem, dict[str, str], list[np.ndarray]]:
     nx, ny = (rng.choice(list(GRIDS), p=list(GRIDS.values())) - (rng.random(2) < 0.25)).tolist()
     problem = geology.problem(rng, (nx, ny), "nodes" if rng.random() < 0.5 else "cells")
-    return problem, {}, [geology.mixed(rng, problem.field_shape) for _ in range(FIELDS)]
+    return problem, {}, [geology.mixed(rng, problem.grid.field_shape) for _ in range(FIELDS)]
 
 
 def _test_case(rng: np.random.Generator, index: int) -> tuple[Problem, dict[str, str], list[np.ndarray]]:
     kind, setup = GEOLOGIES[index % len(GEOLOGIES)], list(SETUPS)[index // len(GEOLOGIES) % len(SETUPS)]
     n, at, varied = SETUPS[setup]
-    problem = geology.problem(rng, (n, n), at) if varied else replace(Problem(), cells=(n, n), at=at)
-    shape = problem.field_shape
+    problem = geology.problem(rng, (n, n), at) if varied else Problem(cells=(n, n), at=at)
+    shape = problem.grid.field_shape
     if kind in geology.KINDS:
         g = [1.5 * geology.KINDS[kind](rng, shape) for _ in range(FIELDS)]
     else:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from mpi4py import MPI
 
-from glunet.errors import InputError
+from glunet.core.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -30,6 +30,7 @@ dependencies:
       - snakemake==9.27.*
       - snakemake-executor-plugin-slurm==2.8.*
       - gstools==1.7.0
+      - import-linter==2.18
       - meshio==5.3.*
       - pyevtk==1.7.*
       - types-jsonschema==4.*

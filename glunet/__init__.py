@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from glunet.api import InputError, Prediction, Problem, Well, predict, solve, surrogate
+    from glunet.app.api import InputError, Prediction, Problem, Well, predict, solve, surrogate
 
 __all__ = ["InputError", "Prediction", "Problem", "Well", "predict", "solve", "surrogate"]
 
@@ -12,5 +12,5 @@ __all__ = ["InputError", "Prediction", "Problem", "Well", "predict", "solve", "s
 def __getattr__(name: str) -> Any:
     # Loaded on first use: the Snakefile imports this package where there is no NumPy.
     if name in __all__:
-        return getattr(importlib.import_module("glunet.api"), name)
+        return getattr(importlib.import_module("glunet.app.api"), name)
     raise AttributeError(f"module 'glunet' has no attribute {name!r}")

@@ -11,6 +11,7 @@ import resource
 import sys
 import time
 from pathlib import Path
+from typing import get_type_hints
 
 
 def load_package() -> None:
@@ -22,16 +23,18 @@ def load_package() -> None:
 
 def run(job: dict) -> None:
     """Call the stage with its settings and paths. The record says that the outputs were made with those settings."""
-    from glunet.errors import reported
-    from glunet.files import write_json
+    from glunet.core.errors import reported
+    from glunet.core.settings import typed
+    from glunet.io.files import write_json
 
     started, record = time.perf_counter(), job["record"] and Path(job["record"])
-    paths = {name: [*map(Path, p)] if isinstance(p, list) else Path(p) for name, p in job["paths"].items()}
     module, function = job["stage"].split(":")
     with reported():
         if record:
             record.unlink(missing_ok=True)
-        getattr(importlib.import_module(module), function)(job["settings"], **paths)
+        stage = getattr(importlib.import_module(module), function)
+        given = job["settings"] | job["paths"] | {"provenance": job["settings"]}
+        stage(**{name: typed(given[name], kind) for name, kind in get_type_hints(stage).items() if name in given})
         if record:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             write_json(record, {"settings": job["settings"], "seconds": time.perf_counter() - started, "peak_mb": peak})

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-from glunet.model.densed import DenseED
-from glunet.model.finite_volume import FiniteVolume
-from glunet.model.glunet import GLUNet
-from glunet.model.multiscale import Multiscale
-from glunet.model.network import Network
+from glunet.model.networks.densed import DenseED
+from glunet.model.networks.finite_volume import FiniteVolume
+from glunet.model.networks.glunet import GLUNet
+from glunet.model.networks.multiscale import Multiscale
+from glunet.model.networks.network import Network
 
 
 @dataclass(frozen=True)

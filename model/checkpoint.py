@@ -9,10 +9,10 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from glunet import files
-from glunet.errors import InputError
+from glunet.core.errors import InputError
+from glunet.io import files
 from glunet.model.catalogue import NETWORKS
-from glunet.model.network import Network
+from glunet.model.networks.network import Network
 
 Parts = dict[str, dict[str, Tensor]]
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from glunet.errors import InputError
-from glunet.model.network import Network
-from glunet.problem import At, Problem
+from glunet.core.errors import InputError
+from glunet.core.grid import At
+from glunet.core.problem import Problem
+from glunet.model.networks.network import Network
 
 
 class Flow(nn.Module):

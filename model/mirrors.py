@@ -4,7 +4,7 @@ from itertools import product
 
 from torch import Tensor
 
-from glunet.problem import Mirror
+from glunet.core.grid import Mirror
 
 ALL = [Mirror(*choice) for choice in product((False, True), repeat=3)]
 # The identity, the half turn and the two diagonals: each is its own inverse.

@@ -11,13 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glunet import dataset, progress, seeds
-from glunet.dataset import Group
-from glunet.errors import InputError
+from glunet.core import progress, seeds
+from glunet.core.errors import InputError
+from glunet.core.grid import Mirror
+from glunet.core.settings import Provenance
+from glunet.io import dataset
+from glunet.io.dataset import Group
 from glunet.model import checkpoint, mirrors
 from glunet.model.catalogue import NETWORKS, Recipe, configure
-from glunet.model.network import Network, device
-from glunet.problem import Mirror
+from glunet.model.networks.network import Network, device
 
 WATCHED = 64  # validation fields of a problem that the learning curve follows
 CHECKPOINT_SECONDS = 2.0
@@ -25,18 +27,27 @@ CHECKPOINT_SECONDS = 2.0
 History = list[dict[str, float]]
 
 
-def train(settings: Mapping[str, Any], train: Path, validation: Path, weights: Path) -> None:
-    """Train `settings["model"]` on the first `settings["size"]` fields, going on from a checkpoint if there is one."""
-    name, seed, resume = settings["model"], settings["seed"], weights.with_suffix(".checkpoint")
+def train(
+    model: str,
+    training: Mapping[str, Any],
+    size: int | None,
+    seed: int,
+    train: Path,
+    validation: Path,
+    weights: Path,
+    provenance: Provenance,
+) -> None:
+    """Train on the first `size` fields, going on from a checkpoint if there is one."""
+    resume = weights.with_suffix(".checkpoint")
     with dataset.open_groups(train) as groups, dataset.open_groups(validation) as held_out:
-        groups = [group[: settings["size"]] for group in groups]
-        options, recipe = configure(name, settings["training"], groups[0].problem.node_shape)
-        network = initialise(name, options, seed)
+        groups = [group[:size] for group in groups]
+        options, recipe = configure(model, training, groups[0].problem.grid.node_shape)
+        network = initialise(model, options, seed)
         network.prepare((torch.from_numpy(g), torch.from_numpy(y)) for group in groups for g, y in group.batches(8))
         trainer = Trainer(network.to(device()), recipe, seed)
         if resume.exists():
             parts, saved = checkpoint.load(resume)
-            if saved["settings"] == settings:
+            if saved["settings"] == provenance:
                 trainer.restore(parts, saved["history"])
                 print(f"Going on from epoch {len(trainer.history)}.", flush=True)
 
@@ -45,15 +56,15 @@ def train(settings: Mapping[str, Any], train: Path, validation: Path, weights: P
             while len(trainer.history) < recipe.epochs:
                 trainer.epoch(groups, [group[:WATCHED] for group in held_out[:WATCHED]])
                 if time.monotonic() - last_saved > CHECKPOINT_SECONDS:
-                    checkpoint.save(resume, trainer.state(), {"settings": settings, "history": trainer.history})
+                    checkpoint.save(resume, trainer.state(), {"settings": provenance, "history": trainer.history})
                     last_saved = time.monotonic()
                 bar.update()
 
     description = {
-        "model": name,
+        "model": model,
         "options": options,
         "recipe": asdict(recipe),
-        "settings": settings,
+        "settings": provenance,
         "problem": groups[0].problem.to_config() if len(groups) == 1 else None,
         "fields": sum(map(len, groups)),
         "history": trainer.history,

@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from glunet.core.grid import ALONG
+from glunet.core.problem import Problem
 from glunet.model import poisson
-from glunet.problem import ALONG, Problem
-from glunet.wells import corner_sources, node_sources
 
 
 class Axis:
     """One axis of the grid, in cell widths. With an odd number of cells, the last coarse cell is half as wide."""
 
-    def __init__(self, cells: int, stride: int, ends: tuple[float | None, ...]) -> None:
+    def __init__(self, cells: int, stride: int, open_ends: tuple[bool, ...]) -> None:
         fine = np.arange(cells + 1)
         self.nodes = np.minimum(np.arange(0, cells + stride, stride), cells)
         self.faces = np.r_[0, (self.nodes[1:] + self.nodes[:-1]) / 2, cells]
@@ -24,7 +24,7 @@ class Axis:
         self.restrict = self.prolong.T * np.diff(self.fine_faces)
         self.restrict /= self.restrict.sum(axis=1, keepdims=True)
         # Normal velocities sit on the faces. They are zero at a wall, and carry on to an open side.
-        self.open = np.r_[ends[0] is not None, np.ones(cells - 1), ends[1] is not None]
+        self.open = np.r_[open_ends[0], np.ones(cells - 1), open_ends[1]]
         on_faces = np.pad(np.eye(len(self.nodes) - 1), [(0, 0), (1, 1)], "edge")
         on_faces[:, [0, -1]] *= self.open[[0, -1]]
         self.from_faces = np.array([np.interp(fine, self.faces, unit) for unit in on_faces]).T
@@ -38,26 +38,26 @@ class Volumes:
             return torch.tensor(np.ascontiguousarray(array), dtype=dtype, device=device)
 
         self.problem, self.stride = problem, stride
-        (nx, ny), (hx, hy) = problem.cells, problem.spacing
-        x, y = Axis(nx, stride, problem.sides[:2]), Axis(ny, stride, problem.sides[2:])
+        (nx, ny), (hx, hy) = problem.grid.cells, problem.grid.spacing
+        x, y = Axis(nx, stride, problem.arrays.open_sides[:2]), Axis(ny, stride, problem.arrays.open_sides[2:])
         self._prolong = tensor(y.prolong), tensor(x.prolong.T)
         self._restrict = tensor(y.restrict), tensor(x.restrict.T)
         self._from_faces = tensor(y.from_faces), tensor(x.from_faces.T)
         self.steps = tensor(np.diff(x.nodes) * hx), tensor(np.diff(y.nodes)[:, None] * hy)
         self.widths = tensor(np.diff(y.faces)[:, None] * hy), tensor(np.diff(x.faces) * hx)
         self.area_share = tensor(np.outer(np.diff(y.fine_faces), np.diff(x.fine_faces)) / (nx * ny))
-        self.source = tensor(y.prolong.T @ node_sources(problem, problem.wells) @ x.prolong)
-        self.corner_sources = tensor(corner_sources(problem, problem.wells).reshape(4, 1, ny, nx))
+        self.source = tensor(y.prolong.T @ problem.arrays.node_sources @ x.prolong)
+        self.corner_sources = tensor(problem.arrays.corner_sources.reshape(4, 1, ny, nx))
 
         # (wall or fixed, y, x): which nodes lie on each kind of side. A corner between fixed sides takes their mean.
-        kinds, heads = np.zeros((2, len(y.nodes), len(x.nodes))), np.zeros((len(y.nodes), len(x.nodes)))
-        for p, side in zip(problem.sides, ALONG, strict=True):
-            kinds[int(p is not None)][side] += 1
-            heads[side] += 0 if p is None else p - problem.datum
+        kinds = np.zeros((2, len(y.nodes), len(x.nodes)))
+        for is_open, side in zip(problem.arrays.open_sides, ALONG, strict=True):
+            kinds[int(is_open)][side] += 1
+        heads = np.nan_to_num(problem.arrays.fixed_pressure[np.ix_(y.nodes, x.nodes)] - problem.arrays.datum)
         free = kinds[1] == 0
-        if problem.closed:
+        if problem.arrays.closed:
             free[len(y.nodes) // 2, len(x.nodes) // 2] = False
-        self.kinds, self.heads, self.free = tensor(kinds), tensor(heads / np.maximum(kinds[1], 1)), tensor(free)
+        self.kinds, self.heads, self.free = tensor(kinds), tensor(heads), tensor(free)
         self.open = tensor(np.stack(np.broadcast_arrays(1.0, x.open, y.open[:, None])))
 
     def restrict(self, fine: Tensor) -> Tensor:
@@ -65,7 +65,7 @@ class Volumes:
 
     def on_faces(self, g: Tensor) -> tuple[Tensor, Tensor]:
         """ln K on the faces between neighbours in x, and in y."""
-        if self.stride == 1 and self.problem.at == "cells":  # a face crosses two cells side by side: the mean of K
+        if self.stride == 1 and self.problem.grid.at == "cells":  # a face crosses two cells side by side: the mean of K
             half = pad(g.exp() / 2, (1, 1, 1, 1), "replicate")
             return (half[:, 1:, 1:-1] + half[:, :-1, 1:-1]).log(), (half[:, 1:-1, 1:] + half[:, 1:-1, :-1]).log()
         half = self.restrict(on_nodes(g, self.problem)) / 2
@@ -78,7 +78,7 @@ class Volumes:
         """(p − datum) × scale at the nodes, and the velocities on the faces, from K / scale on the faces."""
         cx, cy = kx / self.steps[0], ky / self.steps[1]
         tx, ty, b = cx * self.widths[0], cy * self.widths[1], self.source.expand(len(kx), -1, -1)
-        if self.problem.closed:
+        if self.problem.arrays.closed:
             p = poisson.solve(tx, ty, b, self.free)
         else:
             heads = scale * self.heads.double()
@@ -99,9 +99,9 @@ class Volumes:
         """Give the pressure its unit and its level. The result has the precision of `scale`."""
         output = output.to(scale.dtype)
         p = output[:, 0].clone()
-        if self.problem.closed:
+        if self.problem.arrays.closed:
             p = p - (p * self.area_share).sum(dim=(1, 2), keepdim=True)
-        output[:, 0] = p / scale + self.problem.datum
+        output[:, 0] = p / scale + self.problem.arrays.datum
         return output
 
     def _along_x(self, values: Tensor) -> Tensor:
@@ -125,6 +125,6 @@ def centre(g: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
 
 def on_nodes(g: Tensor, problem: Problem) -> Tensor:
     """Values (n, y, x) at the nodes: where they are given per cell, the mean over the cells that touch each."""
-    if problem.at == "nodes":
+    if problem.grid.at == "nodes":
         return g
     return torch.nn.functional.avg_pool2d(pad(g, (1, 1, 1, 1), "replicate"), 2, stride=1)

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import settings
 
-from glunet import dataset, hdf5
-from glunet.problem import Problem, Well
+from glunet.core.conditions import Well
+from glunet.core.problem import Problem
+from glunet.core.settings import FieldSettings
+from glunet.io import dataset, hdf5
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=12, database=None)
 settings.load_profile("seeded")
@@ -32,23 +36,22 @@ def problem(request):
 
 @pytest.fixture(scope="session")
 def field_settings():
-    return {"mean": 0, "variance": 1, "covariance": "exponential", "length": 0.1, "angle": 0, "terms": "all"}
+    return FieldSettings(length=0.1, mean=0)
 
 
 @pytest.fixture(scope="session")
 def small_case(tmp_path_factory, field_settings):
     """Solved data sets on 25×21 nodes, by name."""
-    from glunet.datagen.prior import Prior
-    from glunet.datagen.solvers import solver
+    from glunet.datagen.fields.prior import Prior
+    from glunet.datagen.solvers.solver import Solver
 
     problem, folder = Problem(cells=(24, 20)), tmp_path_factory.mktemp("case")
-    prior, solve = Prior.build(field_settings | {"length": 0.25, "terms": 60}, problem), solver(problem)
+    prior, solve = Prior.build(replace(field_settings, length=0.25, terms=60), problem), Solver(problem)
     paths = {}
     for name, count in {"train": 64, "validation": 64, "calibration": 96, "test": 96}.items():
         K, paths[name] = np.exp(prior.draw(0, name, 0, count)), folder / f"{name}.h5"
         with hdf5.create(paths[name], {}) as file:
-            dataset.allocate(file, problem, count)
-            file["input"][:, 0], file["output"][:] = K, solve(K)
+            dataset.write(file, solve(K))
     return paths
 
 
@@ -58,7 +61,7 @@ def trained(small_case, tmp_path_factory):
     import functools
 
     from glunet.model.train import train
-    from glunet.uq.predictor import calibrate
+    from glunet.uq.errorbars.predictor import calibrate
 
     folder = tmp_path_factory.mktemp("models")
 
@@ -66,9 +69,8 @@ def trained(small_case, tmp_path_factory):
     def make(model, seed=0, **training):
         name = f"{model}-{seed}-{len(training)}"
         weights, calibrated = folder / f"{name}.safetensors", folder / f"{name}-calibrated.safetensors"
-        job = {"model": model, "seed": seed, "size": None, "training": {"epochs": 3} | training}
-        train(job, small_case["train"], small_case["validation"], weights)
-        calibrate({"seed": 0}, weights, small_case["validation"], small_case["calibration"], calibrated)
+        train(model, {"epochs": 3} | training, None, seed, small_case["train"], small_case["validation"], weights, {})
+        calibrate(weights, small_case["validation"], small_case["calibration"], 0, calibrated, {})
         return weights, calibrated
 
     return make

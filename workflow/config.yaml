@@ -8,8 +8,8 @@ shard: 2048         # the most fields of one solve job
 
 defaults:
   seed: 0
-  field: {mean: 0, variance: 1, covariance: exponential, smoothness: 1.5, angle: 0, terms: all}
-  solver: {method: stream, degree: 2}
+  field: {variance: 1, covariance: exponential, smoothness: 1.5, angle: 0, terms: all}
+  solver: {method: auto, degree: 2, refine: 1}
   samples: {train: 512, validation: 256, calibration: 256, test: 500, mc: 10000}
   models: [glunet, multiscale, finite-volume]
   training: {}

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from glunet import files
+from glunet.io import files
 from glunet.workflow import fingerprints, locks
 from glunet.workflow.plan import Job
 

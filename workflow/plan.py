@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from glunet.errors import InputError
-from glunet.settings import Settings, merge
+from glunet.core.config import Settings, merge
+from glunet.core.errors import InputError
 from glunet.workflow import fingerprints
 
 SETS = "train", "validation", "calibration", "test", "mc"
@@ -53,23 +53,28 @@ class Case:
         s, files = self.settings, [fingerprints.of_file(path) for path in self.user_files]
         if "realisations" in s:
             return job(
-                "datagen.realisations:collect", problem=s["problem"], realisations=s["realisations"], files=files
+                "datagen.fields.realisations:collect", problem=s["problem"], realisations=s["realisations"], files=files
             )
-        return job("datagen.prior:write_prior", problem=s["problem"], field=s["field"], files=files)
+        return job("workflow.stages.prior:write_prior", problem=s["problem"], field=s["field"], files=files)
 
     @property
     def source_file(self) -> str:
         kind = "realisations" if "realisations" in self.settings else "kle"
         return f"{self.folder}/cache/{kind}-{self.source().fingerprint}.h5"
 
+    @property
+    def kind(self) -> str:
+        return "realisations" if "realisations" in self.settings else "gaussian"
+
     def shard(self, name: str, start: int | None = None, stop: int | None = None) -> Job:
         s = self.settings
-        extra = {"mean": s["field"]["mean"]} if name.startswith("mixed") else {}
-        if "realisations" in s:  # where a set starts depends on the sets before it
-            before = SETS[: min(SETS.index(name), 3)] if name in SETS else ()
-            extra["samples"] = {key: s["samples"][key] if key in before else None for key in SETS}
-        rest = {"set": name, "start": start, "stop": stop, "seed": s["seed"], "solver": s["solver"]}
-        return job("datagen.shards:solve_shard", self.source(), **rest, **extra)
+        kind, options = self.kind, {"seed": s["seed"]}
+        if name.startswith("mixed"):
+            kind, options = "geology", options | {"mean": s["field"].get("mean", 0.0)}
+        elif kind == "realisations":  # where a set starts depends on the sets before it
+            options = {"samples": {key: s["samples"][key] for key in SETS[: min(SETS.index(name), 3)]}}
+        rest = {"stream": name, "start": start, "stop": stop, "solver": s["solver"]}
+        return job("datagen.shards:solve_shard", self.source(), kind=kind, options=options, **rest)
 
     def count(self, name: str) -> int | None:
         active = self.settings["uq"]["active"]
@@ -90,7 +95,7 @@ class Case:
 
     def _data(self, name: str) -> Job:
         made_by = {key: self.settings[key] for key in ("seed", "solver")} | self.source().settings
-        return job("dataset:concatenate", self.shard(name), set=name, count=self.count(name), made_by=made_by)
+        return job("io.dataset:concatenate", self.shard(name), set=name, count=self.count(name), made_by=made_by)
 
     def _train(self, variant: str) -> Job:
         model, _, suffix = variant.partition(".")
@@ -106,21 +111,37 @@ class Case:
         )
 
     def calibrate(self, variant: str) -> Job:
-        return job("uq.predictor:calibrate", self.train(variant), self.data("calibration"), seed=self.settings["seed"])
+        return job(
+            "uq.errorbars.predictor:calibrate",
+            self.train(variant),
+            self.data("calibration"),
+            seed=self.settings["seed"],
+        )
 
     def evaluate(self, variant: str) -> Job:
         after = [*map(self.data, ("train", "test", "mc")), *([self.calibrate(variant)] if learns(variant) else [])]
-        return job("uq.evaluate:evaluate", *after, variant=variant, probes=self.settings["monte_carlo"]["probes"])
+        return job(
+            "uq.studies.evaluate:evaluate", *after, variant=variant, probes=self.settings["monte_carlo"]["probes"]
+        )
 
     @property
     def control(self) -> str:
         """The model that serves as the control variate: the most accurate kind that the case has."""
         return min(self.settings["models"], key=("multiscale", "finite-volume", "densed", "glunet").index)
 
+    def finer(self) -> Job:
+        return job("datagen.resolution:solve_finer", self.data("mc"), solver=self.settings["solver"])
+
     def monte_carlo(self) -> Job:
         after = [self.data("train"), self.data("mc"), *([self.train(self.control)] if learns(self.control) else [])]
-        rest = {"model": self.control, "seed": self.settings["seed"], **self.settings["monte_carlo"]}
-        return job("stages:monte_carlo", *after, **rest)
+        after.append(self.finer())
+        rest = {
+            "control": self.control,
+            "kind": self.kind,
+            "seed": self.settings["seed"],
+            "asked": self.settings["monte_carlo"],
+        }
+        return job("workflow.stages.monte_carlo:monte_carlo", *after, **rest)
 
     def report(self) -> Job:
         after = self.monte_carlo(), *map(self.evaluate, self.settings["models"])
@@ -129,7 +150,11 @@ class Case:
     def shifts(self) -> Job:
         s = self.settings
         return job(
-            "datagen.shifts:write_shifts", self.data("test"), seed=s["seed"], field=s["field"], count=s["uq"]["shifted"]
+            "datagen.fields.shifts:write_shifts",
+            self.data("test"),
+            seed=s["seed"],
+            field=s["field"],
+            count=s["uq"]["shifted"],
         )
 
     def networks(self, method: str) -> list[str]:
@@ -139,13 +164,13 @@ class Case:
 
     def method(self, method: str) -> Job:
         after = [*map(self.train, self.networks(method)), *map(self.data, SETS[:4]), self.shifts()]
-        code = fingerprints.of_code(f"glunet.uq.methods.{method}")  # the stage imports it by name
-        return job("uq.compare:assess", *after, method=method, code=code, seed=self.settings["seed"])
+        code = fingerprints.of_code(f"glunet.uq.errorbars.methods.{method}")  # the stage imports it by name
+        return job("uq.studies.compare:assess", *after, method=method, code=code, seed=self.settings["seed"])
 
     def active(self, strategy: str, repeat: str) -> Job:
         after = map(self.data, ("mixed_pool", "mixed_test"))
         seed = self.settings["seed"] + int(repeat)
-        return job("uq.active:learn", *after, strategy=strategy, seed=seed, **self.settings["uq"]["active"])
+        return job("uq.studies.active:learn", *after, strategy=strategy, seed=seed, **self.settings["uq"]["active"])
 
     @property
     def active_runs(self) -> list[tuple[str, str]]:
@@ -182,11 +207,11 @@ class Studies:
         return job("uq.report.paper:write", *(case.evaluate(variant) for case, variant in self._paper_runs()))
 
     def toy(self) -> Job:
-        return job("uq.toy.study:run", **self.config["toy"])
+        return job("uq.studies.toy.study:run", **self.config["toy"])
 
     def general_data(self, name: str) -> Job:
         general = self.config["general"]
-        return job("datagen.general:generate", set=name, seed=general["seed"], problems=general["problems"][name])
+        return job("datagen.general:generate", stream=name, seed=general["seed"], problems=general["problems"][name])
 
     def general_train(self) -> Job:
         general, after = self.config["general"], map(self.general_data, ("train", "validation"))
@@ -195,11 +220,11 @@ class Studies:
 
     def general_calibrate(self) -> Job:
         after = self.general_train(), self.general_data("calibration")
-        return job("uq.predictor:calibrate", *after, seed=self.config["general"]["seed"])
+        return job("uq.errorbars.predictor:calibrate", *after, seed=self.config["general"]["seed"])
 
     def general_evaluate(self) -> Job:
         cases = (self.cases[name].data("test") for name in self.config["general"]["cases"])
-        return job("uq.general:evaluate", self.general_calibrate(), self.general_data("test"), *cases)
+        return job("uq.studies.general:evaluate", self.general_calibrate(), self.general_data("test"), *cases)
 
 
 def learns(variant: str) -> bool:

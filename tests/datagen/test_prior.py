@@ -4,11 +4,11 @@ import pytest
 import scipy.linalg
 from scipy.special import ndtr
 
-from glunet.datagen import kle
-from glunet.datagen.covariance import Covariance
-from glunet.datagen.prior import BLOCK, Prior
-from glunet.errors import InputError
-from glunet.problem import Problem
+from glunet.core.errors import InputError
+from glunet.core.problem import Problem
+from glunet.datagen.fields import kle
+from glunet.datagen.fields.covariance import Covariance
+from glunet.datagen.fields.prior import BLOCK, Prior
 
 KERNELS = {
     "exponential": {},
@@ -48,9 +48,9 @@ def test_the_kernel_is_the_papers_and_the_main_axis_turns_anticlockwise(field_se
 @pytest.mark.parametrize("circulant", [False, True])
 def test_all_modes_reproduce_the_kernel(field_settings, kernel, cells, circulant):
     problem = Problem(cells=cells)
-    field = field_settings | KERNELS[kernel] | {"terms": "all" if circulant else int(np.prod(problem.node_shape))}
+    field = field_settings | KERNELS[kernel] | {"terms": "all" if circulant else int(np.prod(problem.grid.node_shape))}
     basis = modes(Prior.build(field, problem).expansion)
-    expected = dense(Covariance(field, problem.node_shape, problem.spacing))
+    expected = dense(Covariance(field, problem.grid.node_shape, problem.grid.spacing))
     np.testing.assert_allclose(basis.T @ basis, expected, atol=3e-4 if circulant else 1e-5)
 
 

@@ -2,10 +2,10 @@ import h5py
 import numpy as np
 import pytest
 
-from glunet import dataset
-from glunet.datagen import geology, realisations
+from glunet.core.errors import InputError
+from glunet.datagen.fields import geology, realisations
 from glunet.datagen.shards import solve_shard
-from glunet.errors import InputError
+from glunet.io import dataset
 
 AUTOMATIC = dict.fromkeys(["train", "validation", "calibration", "test", "mc"])
 

@@ -3,21 +3,21 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from glunet.datagen.solvers.catalogue import solver
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
-from glunet.datagen import mesh
-from glunet.datagen.saddle import SaddleSolver
-from glunet.datagen.solvers import solver
-from glunet.datagen.stream import StreamSolver
+from glunet.core.conditions import Well
+from glunet.core.problem import Problem
+from glunet.datagen.solvers import mesh
+from glunet.datagen.solvers.saddle import SaddleSolver
+from glunet.datagen.solvers.stream import StreamSolver
 from glunet.model import mirrors
-from glunet.problem import Problem, Well
-from glunet.wells import cell_sources
 
 
 def rough(problem, seed=0, std=1.5):
-    return np.exp(std * np.random.default_rng(seed).standard_normal(problem.field_shape))
+    return np.exp(std * np.random.default_rng(seed).standard_normal(problem.grid.field_shape))
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +71,8 @@ def test_impermeable_islands_in_rough_rock_lose_no_accuracy():
 def test_every_cell_conserves_mass(problem, degree):
     stream = StreamSolver(problem, degree)
     u = stream.velocity(stream.resistance(rough(problem)))
-    outflow = (stream.cell.divergence @ u).sum(axis=0).reshape(problem.cells[::-1])
-    np.testing.assert_allclose(outflow, cell_sources(problem, problem.wells), atol=1e-11)
+    outflow = (stream.cell.divergence @ u).sum(axis=0).reshape(problem.grid.cells[::-1])
+    np.testing.assert_allclose(outflow, problem.arrays.cell_sources, atol=1e-11)
 
 
 @pytest.mark.parametrize("degree", [1, 2, 3])

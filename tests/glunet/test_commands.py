@@ -10,13 +10,13 @@ import torch
 import yaml
 
 import glunet
-from glunet import fem
-from glunet.cli import main
-from glunet.datagen import geology
-from glunet.datagen.prior import Prior
-from glunet.datagen.solvers import solver
-from glunet.problem import Problem
-from glunet.uq.surrogate import uncertain
+from glunet.app import workers as fem
+from glunet.app.cli import main
+from glunet.core.problem import Problem
+from glunet.datagen.fields import geology
+from glunet.datagen.fields.prior import Prior
+from glunet.datagen.solvers.solver import Solver
+from glunet.uq.errorbars.surrogate import uncertain
 
 
 def velocity_errors(flow, truth):
@@ -47,16 +47,16 @@ def known(small_case):
 
 
 def test_help_and_import_load_neither_torch_nor_dolfinx():
-    code = "import sys, glunet.cli; glunet.cli.parser().format_help(); print({'torch', 'dolfinx'} & set(sys.modules))"
+    code = "import sys, glunet.app.cli; glunet.app.cli.parser().format_help(); print({'torch', 'dolfinx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_solve_and_predict_answer_the_same_problem(run, problem):
     Path("problem.yaml").write_text(yaml.safe_dump(problem.to_config()))
-    g = 0.5 * np.random.default_rng(0).standard_normal((3, *problem.field_shape))
+    g = 0.5 * np.random.default_rng(0).standard_normal((3, *problem.grid.field_shape))
     solved = run("solve", g, "--log", "--problem", "problem.yaml")
     np.testing.assert_allclose(solved["input"][:, 0], np.exp(g))
-    np.testing.assert_allclose(solved["output"], solver(problem)(np.exp(g)), atol=1e-10)
+    np.testing.assert_allclose(solved["output"], Solver(problem)(np.exp(g)).output, atol=1e-10)
     np.testing.assert_allclose(glunet.solve(np.exp(g[1]), problem), solved["output"][1], atol=1e-10)
     assert (
         velocity_errors(run("predict", g, "--log", "--problem", "problem.yaml")["output"], solved["output"]).max() < 0.1

@@ -14,8 +14,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
-from glunet.errors import InputError
-from glunet.readers import SUFFIXES, Stack, open_stack, read_measurements, spool
+from glunet.core.errors import InputError
+from glunet.io.readers import SUFFIXES, Stack, open_stack, read_measurements, spool
 
 STACK = np.random.default_rng(0).integers(1, 4000, (3, 5, 7)) / 16
 K = STACK[0]
@@ -276,7 +276,7 @@ def test_stacks_are_streamed(name: str, order: Any, monkeypatch: pytest.MonkeyPa
 
 
 def test_importing_loads_only_numpy() -> None:
-    code = "import sys, glunet.readers, glunet.vtk; assert not {'scipy', 'h5py', 'meshio', 'pyevtk'} & set(sys.modules)"
+    code = "import sys, glunet.io.readers, glunet.io.vtk; assert not {'scipy', 'h5py', 'meshio', 'pyevtk'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
 
 

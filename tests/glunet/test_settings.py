@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from glunet import settings
-from glunet.errors import InputError
-from glunet.problem import Mirror, Problem
+from glunet.core import config as settings
+from glunet.core.errors import InputError
+from glunet.core.grid import Mirror
+from glunet.core.problem import Problem
 
 BASE = yaml.safe_load((settings.WORKFLOW / "config.yaml").read_text())
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))

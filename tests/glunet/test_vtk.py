@@ -8,13 +8,16 @@ import meshio
 import numpy as np
 import pytest
 
-from glunet import vtk
-from glunet.problem import At, Problem
+from glunet.core.grid import At
+from glunet.core.problem import Problem
+from glunet.io import vtk
 
 
 def fields(problem: Problem) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     rng = np.random.default_rng(0)
-    return rng.random(problem.field_shape), {name: rng.random((3, *problem.node_shape)) for name in ("output", "std")}
+    return rng.random(problem.grid.field_shape), {
+        name: rng.random((3, *problem.grid.node_shape)) for name in ("output", "std")
+    }
 
 
 def read_image(path: Path) -> tuple[ElementTree.Element, dict[str, np.ndarray]]:

@@ -4,15 +4,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glunet.datagen.solvers import solver
-from glunet.errors import InputError
+from glunet.core.conditions import Well
+from glunet.core.errors import InputError
+from glunet.core.problem import Problem
+from glunet.datagen.solvers.solver import Solver
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS
-from glunet.model.densed import DenseED
-from glunet.model.finite_volume import FiniteVolume
-from glunet.model.glunet import GLUNet
-from glunet.model.multiscale import Multiscale
-from glunet.problem import Problem, Well
+from glunet.model.networks.densed import DenseED
+from glunet.model.networks.finite_volume import FiniteVolume
+from glunet.model.networks.glunet import GLUNet
+from glunet.model.networks.multiscale import Multiscale
 
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -31,7 +32,7 @@ def scrambled(stride=2):
 
 
 def fields(problem, n=2):
-    return torch.randn(n, *problem.field_shape, generator=torch.Generator().manual_seed(1), dtype=torch.float64)
+    return torch.randn(n, *problem.grid.field_shape, generator=torch.Generator().manual_seed(1), dtype=torch.float64)
 
 
 def test_parameter_counts():
@@ -45,7 +46,7 @@ def test_parameter_counts():
 def test_the_papers_network_samples_around_its_mean():
     torch.manual_seed(0)
     problem = Problem(cells=(20, 16))
-    network, g = GLUNet(problem.node_shape).eval(), fields(problem)
+    network, g = GLUNet(problem.grid.node_shape).eval(), fields(problem)
     mean, drawn = network.sample(g, problem, torch.tensor([[0.0] * 4, [3.0] * 4]))
     torch.testing.assert_close(mean, network(g, problem))
     assert (drawn - mean).abs().max() > 1e-4
@@ -60,12 +61,16 @@ def test_without_learning_the_volumes_approach_the_finite_elements(problem, netw
     errors = []
     for refinement in 3, 9:  # odd, so that an odd number of cells stays odd
         fine = Problem(
-            problem.size, tuple(refinement * n for n in problem.cells), problem.wells, problem.sides, problem.at
+            problem.grid.size,
+            tuple(refinement * n for n in problem.grid.cells),
+            problem.wells,
+            problem.sides,
+            problem.grid.at,
         )
-        offset = 0.5 * (fine.at == "cells")
-        y, x = (np.indices(fine.field_shape) + offset) * np.array(fine.spacing)[::-1, None, None]
+        offset = 0.5 * (fine.grid.at == "cells")
+        y, x = (np.indices(fine.grid.field_shape) + offset) * np.array(fine.grid.spacing)[::-1, None, None]
         g = (np.sin(2 * x) + x * y**2)[None]
-        truth = solver(fine)(np.exp(g))
+        truth = Solver(fine)(np.exp(g)).output
         with torch.no_grad():
             miss = abs(network(torch.from_numpy(g), fine).numpy() - truth)
         # Medians, since the velocity is singular where two sides of different pressure meet.
@@ -113,7 +118,7 @@ def test_hastening_costs_far_less_than_the_networks_own_error(trained):
 @cuda
 @pytest.mark.parametrize("stride", [1, 2])
 def test_cuda_agrees_with_the_cpu(problem, stride):
-    from glunet.model.network import device
+    from glunet.model.networks.network import device
 
     results = []
     for where in torch.device("cpu"), device():

@@ -4,11 +4,11 @@ import pytest
 import safetensors.torch
 import torch
 
-from glunet import dataset
-from glunet.errors import InputError
+from glunet.core.errors import InputError
+from glunet.io import dataset
 from glunet.model import checkpoint, train
-from glunet.model.finite_volume import FiniteVolume
-from glunet.uq.evaluate import accuracy
+from glunet.model.networks.finite_volume import FiniteVolume
+from glunet.uq.studies.evaluate import accuracy
 
 
 def job(model, **training):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import glunet
-from glunet import dataset
+from glunet.io import dataset
 
 RELEASE = Path(__file__).parent / "0.1.0"
 CASE = RELEASE / "case.yaml"

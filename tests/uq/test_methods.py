@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from glunet import dataset
-from glunet.uq import compare
-from glunet.uq.conformal import Conformal
-from glunet.uq.surrogate import Materials, Prediction, batches, mean_squared_error, uncertain
+from glunet.io import dataset
+from glunet.uq.errorbars.conformal import Conformal
+from glunet.uq.errorbars.surrogate import Materials, Prediction, batches, mean_squared_error, uncertain
+from glunet.uq.studies import compare
 from glunet.workflow.plan import METHODS
 
 
@@ -80,7 +80,7 @@ def test_the_default_method_notices_one_thin_fault(build, sets):
 
 
 def test_laplace_matches_a_dense_gauss_newton_matrix(build, sets):
-    from glunet.problem import Problem
+    from glunet.core.problem import Problem
 
     laplace, open_sides = build("laplace"), Problem(cells=(7, 6), sides=(1.0, 0.0, None, None))
     g = torch.randn(2, 7, 8, generator=torch.Generator().manual_seed(0))
@@ -106,7 +106,7 @@ def test_laplace_matches_a_dense_gauss_newton_matrix(build, sets):
 def test_conformal_factors_are_the_quantiles_of_heavy_tails(problem):
     from scipy.stats import t
 
-    errors = torch.from_numpy(t(3).rvs((4000, 3, *problem.node_shape), random_state=0)) * uncertain(problem)
+    errors = torch.from_numpy(t(3).rvs((4000, 3, *problem.grid.node_shape), random_state=0)) * uncertain(problem)
     conformal = Conformal()
     conformal.add(Prediction(0 * errors, 0.5 * uncertain(problem).expand_as(errors)), errors, problem)
     for level in 0.5, 0.95:

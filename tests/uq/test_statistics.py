@@ -4,11 +4,12 @@ import torch
 from scipy import integrate, stats
 from sklearn.metrics import r2_score
 
-from glunet.datagen.solvers import solver
-from glunet.problem import Problem, Well
-from glunet.uq import scores
-from glunet.uq.montecarlo import Quantities, Statistics
+from glunet.core.conditions import Well
+from glunet.core.problem import Problem
+from glunet.datagen.solvers.solver import Solver
+from glunet.uq.answers.montecarlo import Quantities, Statistics
 from glunet.uq.report.page import Page
+from glunet.uq.studies import scores
 
 TINY = Problem(cells=(4, 4))
 
@@ -40,7 +41,7 @@ def test_r2_is_against_each_nodes_mean():
 
 def test_mass_imbalance_sees_water_that_is_lost():
     problem = Problem(cells=(32, 24))
-    flow = solver(problem)(np.ones((1, 25, 33)))
+    flow = Solver(problem)(np.ones((1, 25, 33))).output
     exact, weakened = scores.mass_imbalance(np.concatenate([flow, 0.8 * flow]), problem)
     assert exact < 0.01 and weakened == pytest.approx(0.2 / 0.8, abs=0.04)
 

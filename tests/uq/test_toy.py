@@ -4,9 +4,9 @@ from functools import partial
 import pytest
 import torch
 
-from glunet.uq.toy import data, methods, report, study
-from glunet.uq.toy.laplace import Posterior
-from glunet.uq.toy.network import ACTIVATIONS, Network, train_to_tolerance, train_with_dropout
+from glunet.uq.studies.toy import data, methods, report, study
+from glunet.uq.studies.toy.laplace import Posterior
+from glunet.uq.studies.toy.network import ACTIVATIONS, Network, train_to_tolerance, train_with_dropout
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ import pytest
 import yaml
 from safetensors.numpy import load_file
 
-from glunet.settings import merge
+from glunet.core.config import merge
 
 ROOT = Path(__file__).parents[2]
 HUNG = 1800  # seconds: enough to build every environment on a slow line

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from glunet import environments
+from glunet.app import environments
 
 ROOT = Path(__file__).parents[2]
 

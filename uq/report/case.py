@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
-from glunet import files, hdf5
-from glunet.problem import CHANNELS
-from glunet.uq.evaluate import Scores
+from glunet.core.problem import CHANNELS
+from glunet.io import files, hdf5
 from glunet.uq.report import charts, maps, published, statistics
 from glunet.uq.report.page import Page
+from glunet.uq.studies.evaluate import Scores
 
 ABOUT = {
     "multiscale": "a small network around a coarse finite-volume solve",
@@ -25,16 +25,18 @@ MOMENT_HEADER = [
 ]
 
 
-def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, report: Path, metrics: Path) -> None:
+def write(
+    name: str, case: Mapping[str, Any], scores: list[Path], monte_carlo: Path, report: Path, metrics: Path
+) -> None:
     models = sorted(map(Scores.load, scores), key=lambda model: model.metrics["test"]["velocity_error"])
     best, solver_seconds, folder = models[0], models[0].details["solver_seconds"], report.parent
     with hdf5.read(monte_carlo) as file:
-        arrays = {name: values[()] for name, values in file.items()}
+        arrays = {key: values[()] for key, values in file.items()}
     answers, stages = json.loads(arrays.pop("summary")), stage_times(folder, [model.name for model in models])
     for model in models:
         model.metrics["break_even"] = break_even(model, stages)
 
-    page = Page(f"Darcy flow under uncertain permeability: {settings['name']}", folder / "figures")
+    page = Page(f"Darcy flow under uncertain permeability: {name}", folder / "figures")
     test = best.metrics["test"]
     worst = min(test[f"r2_{channel}"] for channel in CHANNELS)
     page.lead(
@@ -65,11 +67,11 @@ def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, re
         )
     )
     statistics.add(page, best.problem, arrays, answers["quantities"], answers["solves"] + answers["surrogate_samples"])
-    add_accuracy(page, models, settings["name"])
-    add_distributions(page, models, settings["name"])
+    add_accuracy(page, models, name)
+    add_distributions(page, models, name)
     add_costs(page, models, stages)
     page.heading("Settings")
-    page.listing(yaml.safe_dump(settings["case"], default_flow_style=None, sort_keys=False, allow_unicode=True))
+    page.listing(yaml.safe_dump(case, default_flow_style=None, sort_keys=False, allow_unicode=True))
 
     page.write(report)
     content = {
@@ -78,7 +80,7 @@ def write(settings: Mapping[str, Any], scores: list[Path], monte_carlo: Path, re
         "solver": {"seconds": {"per_field": solver_seconds}},
         "monte_carlo": answers,
         "stages": stages,
-        "settings": settings["case"],
+        "settings": case,
     }
     files.write_json(metrics, content)
 

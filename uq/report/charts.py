@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
-from glunet.uq.evaluate import Scores
 from glunet.uq.report.maps import LABELS
+from glunet.uq.studies.evaluate import Scores
 
 COLOURS = {"multiscale": "#1b6fc2", "glunet": "#e07b00", "finite-volume": "#2a9d55", "densed": "#9558b2", "solver": "k"}
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from glunet.problem import Problem
+from glunet.core.problem import Problem
 
 LABELS = "pressure $p$", "velocity $u_x$", "velocity $u_y$"
 SYMBOLS = "$p$", "$u_x$", "$u_y$"
@@ -25,7 +25,7 @@ class Sheet:
 
     def __init__(self, rows: int, groups: Sequence[int], problem: Problem, side: float = 2.0) -> None:
         self.rows, self.problem = rows, problem
-        self.width, self.height = side, side * np.clip(problem.size[1] / problem.size[0], 0.35, 1.6)
+        self.width, self.height = side, side * np.clip(problem.grid.size[1] / problem.grid.size[0], 0.35, 1.6)
         self.starts = MARGIN + np.cumsum([0, *(size * (side + GAP) + BAR for size in groups)])
         self.figure = Figure(figsize=(self.starts[-1], MARGIN + rows * (self.height + TITLE)))
 
@@ -35,10 +35,10 @@ class Sheet:
         style: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high}
         if signed:
             style = {"cmap": "RdBu_r", "vmin": -max(-low, high), "vmax": max(-low, high)}
-        (lx, ly), (hx, hy), last_row = self.problem.size, self.problem.spacing, row == self.rows - 1
+        (lx, ly), (hx, hy), last_row = self.problem.grid.size, self.problem.grid.spacing, row == self.rows - 1
         for i, (title, values) in enumerate(panels.items()):
             ax = self._axes(row, left := self.starts[group] + i * (self.width + GAP), self.width)
-            dx, dy = (hx / 2, hy / 2) if values.shape == self.problem.node_shape else (0, 0)
+            dx, dy = (hx / 2, hy / 2) if values.shape == self.problem.grid.node_shape else (0, 0)
             image = ax.imshow(values, origin="lower", extent=(-dx, lx + dx, -dy, ly + dy), aspect="auto", **style)
             ax.set(xlim=(0, lx), ylim=(0, ly), xticks=[], yticks=[])
             ax.set_title(title, fontsize=10, y=1)
@@ -66,7 +66,7 @@ def flows(
 ) -> Figure:
     """A row for each named (ln K, flow), with its streamlines and wells; and perhaps a row for a standard deviation."""
     sheet = Sheet(len(samples) + (std is not None), [1] * 4, problem)
-    x, y = (np.linspace(0, length, n + 1) for length, n in zip(problem.size, problem.cells, strict=True))
+    x, y = (np.linspace(0, length, n + 1) for length, n in zip(problem.grid.size, problem.grid.cells, strict=True))
     for row, (name, (g, flow)) in enumerate(samples.items()):
         ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): g})
         ax.streamplot(x, y, flow[1], flow[2], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)

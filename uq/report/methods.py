@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from glunet import files
+from glunet.core.settings import Provenance
+from glunet.io import files
 from glunet.uq.report import charts
 from glunet.uq.report.page import Page
 
@@ -29,10 +30,12 @@ LEVELS = "0.5", "0.9", "0.95", "0.99"
 Results = Mapping[str, Mapping[str, Any]]
 
 
-def write(settings: Mapping[str, Any], methods: list[Path], active: list[Path], report: Path, metrics: Path) -> None:
+def write(
+    name: str, methods: list[Path], active: list[Path], report: Path, metrics: Path, provenance: Provenance
+) -> None:
     results = {path.stem: files.read_json(path) for path in methods}
     runs = [files.read_json(path) for path in active]
-    page = Page(f"Which error bars to trust: {settings['name']}", report.parent / "figures")
+    page = Page(f"Which error bars to trust: {name}", report.parent / "figures")
     choice, reason = recommend(results)
     page.lead(reason)
     page.text(
@@ -56,7 +59,7 @@ def write(settings: Mapping[str, Any], methods: list[Path], active: list[Path], 
     )
     learning = add_active_learning(page, runs)
     page.write(report)
-    content = {"methods": results, "recommended": choice, "active_learning": learning, "settings": settings}
+    content = {"methods": results, "recommended": choice, "active_learning": learning, "settings": provenance}
     files.write_json(metrics, {"format_version": files.FORMAT_VERSION} | content)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from glunet import files
+from glunet.io import files
 
 DPI = 100
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
-from glunet import files
-from glunet.problem import CHANNELS
-from glunet.uq.evaluate import Scores
+from glunet.core.problem import CHANNELS
+from glunet.core.settings import Provenance
+from glunet.io import files
 from glunet.uq.report import charts, maps, published
 from glunet.uq.report.case import ABOUT, MOMENT_HEADER, r2
 from glunet.uq.report.page import Page
+from glunet.uq.studies.evaluate import Scores
 
 # For each case and model: its runs, from the fewest training fields to the most.
 Runs = dict[str, dict[str, list[Scores]]]
 NETWORKS = "glunet", "multiscale"
 
 
-def write(settings: Mapping[str, Any], scores: list[Path], report: Path, metrics: Path) -> None:
+def write(scores: list[Path], report: Path, metrics: Path, provenance: Provenance) -> None:
     runs: Runs = {}
     for path in scores:
         run = Scores.load(path)
@@ -46,7 +46,7 @@ def write(settings: Mapping[str, Any], scores: list[Path], report: Path, metrics
         name: {model: {str(size(run)): run.metrics for run in each} for model, each in case.items()}
         for name, case in runs.items()
     }
-    files.write_json(metrics, {"format_version": files.FORMAT_VERSION, "cases": content, "settings": settings})
+    files.write_json(metrics, {"format_version": files.FORMAT_VERSION, "cases": content, "settings": provenance})
 
 
 def add_tables(page: Page, runs: Runs) -> None:

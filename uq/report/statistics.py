@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from glunet.problem import SIDES, Problem
+from glunet.core.problem import Problem
 from glunet.uq.report import maps
 from glunet.uq.report.page import Page
 
 
 def describe(problem: Problem) -> str:
     rates = [well.rate for well in problem.wells]
-    sides = [f"the {side} at pressure {p:g}" for side, p in zip(SIDES, problem.sides, strict=True) if p is not None]
+    sides = [f"the {fixed.side} at pressure {fixed.pressure:g}" for fixed in problem.fixed_sides]
     return (
-        f"Steady flow, u = −K∇p, through a rectangle of {problem.size[0]:g} × {problem.size[1]:g} on "
-        f"{problem.cells[0]} × {problem.cells[1]} cells. Wells: {sum(r > 0 for r in rates)} injecting and "
+        f"Steady flow, u = −K∇p, through a rectangle of {problem.grid.size[0]:g} × {problem.grid.size[1]:g} on "
+        f"{problem.grid.cells[0]} × {problem.grid.cells[1]} cells. Wells: {sum(r > 0 for r in rates)} injecting and "
         f"{sum(r < 0 for r in rates)} pumping. Sides: "
         + (
             f"{', '.join(sides)}; no flow across any other."

@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from glunet import settings
-from glunet.errors import InputError, reported
+from glunet.core import config as settings
+from glunet.core.errors import InputError, reported
 from glunet.workflow import jobs, plan
 
 with reported():

@@ -79,6 +79,27 @@ rule evaluate:
         PYTHON
 
 
+step = Step("resolution", lambda w: case(w).finer())
+
+
+rule resolution:
+    input:
+        mc="results/{case}/data/mc.h5",
+        changed=step.changed,
+    output:
+        output="results/{case}/data/finer.h5",
+    params:
+        job=step.describe,
+    log:
+        step.log,
+    conda:
+        ENV["fem"]
+    resources:
+        **serial(minutes=60),
+    shell:
+        PYTHON
+
+
 step = Step("monte-carlo", lambda w: case(w).monte_carlo())
 
 
@@ -88,6 +109,7 @@ rule monte_carlo:
         source=lambda w: ancient(case(w).source_file),
         train="results/{case}/data/train.h5",
         mc="results/{case}/data/mc.h5",
+        finer="results/{case}/data/finer.h5",
         changed=step.changed,
     output:
         output="results/{case}/monte_carlo.h5",

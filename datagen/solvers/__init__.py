@@ -1,0 +1,1 @@
+"""Mixed finite elements. Only this package imports dolfinx."""

@@ -1,0 +1,1 @@
+"""The command, the API, workers and environments. Nothing imports this layer."""

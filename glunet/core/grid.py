@@ -1,0 +1,88 @@
+"""The grid of equal cells on a rectangle. Pairs are (x, y), and the shapes of arrays (y, x), with row 0 at y = 0."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from glunet.core.errors import InputError
+from glunet.core.limits import MAX_CELLS, MAX_NODES, MIN_CELLS
+
+At = Literal["nodes", "cells"]
+Span = tuple[float, float]
+
+SIDES = "left", "right", "bottom", "top"
+# The index of each side in an array (…, y, x).
+ALONG: tuple[Any, ...] = (..., 0), (..., -1), (..., 0, slice(None)), (..., -1, slice(None))
+
+
+class Mirror(NamedTuple):
+    """A symmetry of rectangles: reverse x, reverse y, and then swap the axes."""
+
+    x: bool = False
+    y: bool = False
+    swap: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`at` says where the values of K sit: on nodes ln K is bilinear in a cell, on cells it is constant."""
+
+    size: tuple[float, float] = (1.0, 1.0)
+    cells: tuple[int, int] = (64, 64)
+    at: At = "nodes"
+
+    def __post_init__(self) -> None:
+        if not all(0 < length < math.inf for length in self.size):
+            raise InputError("domain.size: the lengths must be positive and finite.")
+        if self.at not in ("nodes", "cells"):
+            raise InputError(f"at: values sit on nodes or on cells, not on {self.at!r}.")
+
+    @property
+    def spacing(self) -> tuple[float, float]:
+        return self.size[0] / self.cells[0], self.size[1] / self.cells[1]
+
+    @property
+    def cell_shape(self) -> tuple[int, int]:
+        return self.cells[1], self.cells[0]
+
+    @property
+    def node_shape(self) -> tuple[int, int]:
+        return self.cells[1] + 1, self.cells[0] + 1
+
+    @property
+    def field_shape(self) -> tuple[int, int]:
+        """Of a field of K."""
+        return self.node_shape if self.at == "nodes" else self.cell_shape
+
+    def contains(self, x: float, y: float) -> bool:
+        return 0 <= x <= self.size[0] and 0 <= y <= self.size[1]
+
+    def refined(self, factor: int) -> "Grid":
+        """With each cell split into factor × factor."""
+        return replace(self, cells=(factor * self.cells[0], factor * self.cells[1]))
+
+    @property
+    def max_refinement(self) -> int:
+        """The largest factor that keeps the grid within the limits."""
+        factor = 1
+        while within_limits(*self.refined(factor + 1).cells):
+            factor += 1
+        return factor
+
+    def mirrored(self, mirror: Mirror) -> "Grid":
+        return replace(self, size=self.size[::-1], cells=self.cells[::-1]) if mirror.swap else self
+
+
+def within_limits(nx: int, ny: int) -> bool:
+    return max(nx, ny) <= MAX_CELLS and (nx + 1) * (ny + 1) <= MAX_NODES
+
+
+def check_grid(nx: int, ny: int) -> None:
+    """Refuse a grid of nx × ny cells that is too small to mean anything or too large to solve."""
+    if min(nx, ny) < MIN_CELLS:
+        raise InputError(f"domain.cells: a grid of {nx}×{ny} cells is too small. Each side needs {MIN_CELLS} or more.")
+    if not within_limits(nx, ny):
+        raise InputError(
+            f"domain.cells: a grid of {nx}×{ny} cells is above the limit of {MAX_NODES:,} nodes (641×641) and "
+            f"{MAX_CELLS:,} cells a side. Coarsen the field or cut out a part."
+        )

@@ -1,0 +1,14 @@
+"""The most that glunet takes on. docs/settings.md lists these, and input beyond them is refused before any work."""
+
+MIN_CELLS = 4  # a side
+MAX_CELLS = 2048  # a side
+MAX_NODES = 641 * 641
+MAX_WELLS = 1000
+MAX_PROBES = 1000
+MAX_MEASUREMENTS = 5000
+MAX_SOLVES = 10_000_000  # of one data set
+MAX_SURROGATE_SAMPLES = 10_000_000
+MAX_MODE_VALUES = 140_000_000  # terms × grid points: what a KLE can hold within 2 GB
+
+SMALLEST_K, LARGEST_K = 1e-30, 1e30
+MAX_CONTRAST = 1e14  # within one field

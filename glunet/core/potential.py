@@ -1,0 +1,94 @@
+"""The exact pressure around a well in uniform rock. A grid cannot resolve it where the well is narrow.
+
+A unit rate raises the pressure by Φ / K, with Φ(x) = −(1/2π) × the mean of ln|x − x′| over the well's points x′.
+"""
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from glunet.core.conditions import Well
+from glunet.core.grid import Grid
+from glunet.core.problem import Problem
+
+NARROW = 2  # in cells: a wider well needs no help
+RINGS, DIRECTIONS = 8, 8
+
+
+def narrow_wells(problem: Problem) -> list[Well]:
+    return [well for well in problem.wells if well.rate and well.width_in_cells(problem.grid) < NARROW]
+
+
+def potential(problem: Problem, well: Well, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Φ at points, with the well's images in the nearer side of each axis: opposite in a fixed side, else alike."""
+    images = []
+    for axis, centre in enumerate(well.centre):
+        length = problem.grid.size[axis]
+        end = int(centre > length / 2)
+        sign = -1 if problem.arrays.open_sides[2 * axis + end] else 1
+        images.append([(1, centre), (sign, 2 * end * length - centre)])
+    total = np.zeros(np.broadcast_shapes(np.shape(x), np.shape(y)))
+    for sign_x, centre_x in images[0]:
+        for sign_y, centre_y in images[1]:
+            total += sign_x * sign_y * mean_log_distance(x - centre_x, y - centre_y, *well.extent)
+    return -total / (2 * np.pi)
+
+
+def mean_potential(problem: Problem, well: Well, over: Well) -> float:
+    """The mean of one well's Φ over another well, or over itself."""
+    points, weights = leggauss(16)
+    x = over.centre[0] + points * over.extent[0] / 2
+    y = over.centre[1] + points * over.extent[1] / 2
+    return float(weights @ potential(problem, well, x, y[:, None]) @ weights) / 4
+
+
+def mean_log_distance(x: np.ndarray, y: np.ndarray, width: float, height: float) -> np.ndarray:
+    """The mean of ln r from points to a rectangle that is centred on the origin."""
+
+    def primitive(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """∬ ln √(a² + b²) da db."""
+        squared = a**2 + b**2
+        logarithm = np.log(np.where(squared > 0, squared, 1))
+        angles = a**2 * np.arctan2(abs(b), abs(a)) + b**2 * np.arctan2(abs(a), abs(b))
+        return (a * b * (logarithm - 3) + np.sign(a * b) * angles) / 2
+
+    left, right, bottom, top = x - width / 2, x + width / 2, y - height / 2, y + height / 2
+    exact = primitive(right, top) - primitive(left, top) - primitive(right, bottom) + primitive(left, bottom)
+    # Far away those four terms cancel, and the rectangle is as good as a point.
+    distance, far = np.hypot(x, y), 100 * max(width, height)
+    return np.where(distance < far, exact / (width * height), np.log(np.maximum(distance, far)))
+
+
+def local_K(K: np.ndarray, grid: Grid, well: Well) -> np.ndarray:
+    """(n,): the K that governs the flow between a well and the scale of a cell.
+
+    That flow is radial. So K acts in parallel around each ring, and the rings in series, evenly in ln r.
+    """
+    outer = np.sqrt(np.prod(grid.spacing)) / 4
+    radii = np.geomspace(min(min(well.extent) / 4, outer), outer, RINGS)
+    angles = 2 * np.pi * (np.arange(DIRECTIONS) + 0.5) / DIRECTIONS
+    # A long well has rings about a point in each cell of its length.
+    counts = [int(np.ceil(round(extent / h, 9))) or 1 for extent, h in zip(well.extent, grid.spacing, strict=True)]
+    along_x, along_y = ((np.arange(count) + 0.5) / count for count in counts)
+    centre_x, centre_y = np.meshgrid(well.x[0] + along_x * well.extent[0], well.y[0] + along_y * well.extent[1])
+    x = centre_x.reshape(-1, 1, 1) + np.outer(radii, np.cos(angles))
+    y = centre_y.reshape(-1, 1, 1) + np.outer(radii, np.sin(angles))
+    around = K_at(K, grid, x, y).mean(axis=3)  # (n, centre, ring)
+    return 1 / (1 / np.maximum(around, 1e-3 * around[:, :, :1])).mean(axis=(1, 2))
+
+
+def locate(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The row and column of each point's cell, and the point's place in it, along y and x, from 0 to 1."""
+    (nx, ny), (hx, hy) = grid.cells, grid.spacing
+    across, up = np.clip(np.round(x / hx, 9), 0, nx), np.clip(np.round(y / hy, 9), 0, ny)
+    row, column = np.minimum(up.astype(int), ny - 1), np.minimum(across.astype(int), nx - 1)
+    return row, column, up - row, across - column
+
+
+def K_at(K: np.ndarray, grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """K (n, y, x) at points, as (n, …). A point outside the domain takes the nearest one inside."""
+    row, column, t, s = locate(grid, x, y)
+    if grid.at == "cells":
+        return K[:, row, column].astype(float)
+    below = K[:, row, column] ** (1 - s) * K[:, row, column + 1] ** s
+    above = K[:, row + 1, column] ** (1 - s) * K[:, row + 1, column + 1] ** s
+    return below ** (1 - t) * above**t

@@ -1,0 +1,145 @@
+"""The flow problem as a value: a grid and its conditions.
+
+u = −K∇p and ∇·u = f on a rectangle. Importing this needs only the standard library, because the Snakefile does.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from glunet.core.conditions import CONDITIONS, Condition, FixedSide, Well
+from glunet.core.errors import InputError
+from glunet.core.grid import SIDES, At, Grid, Mirror, check_grid
+
+if TYPE_CHECKING:
+    from glunet.core.arrays import Arrays
+
+CHANNELS = "p", "ux", "uy"
+PAPER_RATE = 10 * 0.125**2
+
+Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True, init=False)
+class Problem:
+    """Everything about a flow except K. Solvers and networks read its `grid` and its `arrays`."""
+
+    grid: Grid
+    conditions: tuple[Condition, ...]
+
+    def __init__(
+        self,
+        size: Sequence[float] = Grid.size,
+        cells: Sequence[int] = Grid.cells,
+        wells: Iterable[Well] | None = None,
+        sides: Sequence[float | None] | None = None,
+        at: At = Grid.at,
+    ) -> None:
+        """What the same words give in YAML: with neither `wells` nor `sides`, the wells are the paper's.
+
+        `sides` holds the pressure on the left, right, bottom and top, or None for no flow.
+        """
+        config: dict[str, Any] = {"domain": {"size": size, "cells": cells, "at": at}}
+        if wells is not None:
+            config["wells"] = Well.write(list(wells))
+        if sides is not None:
+            if len(sides) != len(SIDES):
+                raise InputError(f"sides: give a pressure or None for each of {', '.join(SIDES)}.")
+            config["boundaries"] = {s: {"pressure": p} for s, p in zip(SIDES, sides, strict=True) if p is not None}
+        self.__dict__.update(Problem.from_config(config).__dict__)
+
+    @classmethod
+    def of(cls, grid: Grid, conditions: Iterable[Condition]) -> "Problem":
+        """Without checks: for a problem that derives from one which has passed them."""
+        problem = object.__new__(cls)
+        problem.__dict__.update(grid=grid, conditions=tuple(conditions))
+        return problem
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "Problem":
+        """Read and check `domain` and the conditions. Where there is none of any kind, the wells are the paper's."""
+        domain = config.get("domain", {})
+        lx, ly = map(float, domain.get("size", Grid.size))
+        nx, ny = map(int, domain.get("cells", Grid.cells))
+        check_grid(nx, ny)
+        grid = Grid((lx, ly), (nx, ny), domain.get("at", Grid.at))
+        if CONDITIONS.keys().isdisjoint(config):
+            return cls.of(grid, paper_wells(grid))
+        conditions = [each for key, kind in CONDITIONS.items() if key in config for each in kind.read(config[key])]
+        problem = cls.of(grid, conditions)
+        problem._check()
+        return problem
+
+    @classmethod
+    def for_field(cls, config: Mapping[str, Any], shape: tuple[int, int], at: At | None = None) -> "Problem":
+        """On the grid of a field of `shape`, which must agree with the config's if that gives one."""
+        domain = config.get("domain", {})
+        at = Grid(at=at or domain.get("at", Grid.at)).at
+        extra = 1 if at == "nodes" else 0
+        cells = [n - extra for n in shape[::-1]]
+        if list(domain.get("cells", cells)) != cells:
+            needed = tuple(n + extra for n in domain["cells"][::-1])
+            raise InputError(
+                f"The fields have the shape {shape} as (y, x), but domain.cells {list(domain['cells'])} with values "
+                f"on {at} needs {needed}. Check --at and the order of the axes."
+            )
+        return cls.from_config({**config, "domain": {**domain, "cells": cells, "at": at}})
+
+    def to_config(self) -> dict[str, Any]:
+        domain = {"size": list(self.grid.size), "cells": list(self.grid.cells), "at": self.grid.at}
+        return {"domain": domain} | {key: kind.write(self._all(kind)) for key, kind in CONDITIONS.items()}
+
+    @property
+    def wells(self) -> tuple[Well, ...]:
+        return self._all(Well)
+
+    @property
+    def fixed_sides(self) -> tuple[FixedSide, ...]:
+        return self._all(FixedSide)
+
+    @property
+    def arrays(self) -> "Arrays":
+        """The conditions on the grid. They are shared, so do not write to them."""
+        return _lowered(self)
+
+    def refined(self, factor: int) -> "Problem":
+        return Problem.of(self.grid.refined(factor), self.conditions)
+
+    def mirrored(self, mirror: Mirror) -> "Problem":
+        return Problem.of(self.grid.mirrored(mirror), (each.mirrored(mirror, self.grid) for each in self.conditions))
+
+    def _all(self, kind: type[Kind]) -> tuple[Kind, ...]:
+        return tuple(condition for condition in self.conditions if isinstance(condition, kind))
+
+    def _check(self) -> None:
+        for kind in CONDITIONS.values():
+            kind.check(self._all(kind), self.grid)
+        net = sum(well.rate for well in self.wells)
+        gross = sum(abs(well.rate) for well in self.wells)
+        pressures = {side.pressure for side in self.fixed_sides}
+        if not pressures and abs(net) > 1e-9 * gross:
+            raise InputError(
+                f"wells: the rates sum to {net:g}, but in a closed domain they must balance. "
+                "Make them sum to zero, or fix the pressure on a side under boundaries."
+            )
+        if gross == 0 and len(pressures) < 2:
+            raise InputError(
+                "wells, boundaries: nothing drives a flow. Add a well, or two sides at different pressures."
+            )
+
+
+def paper_wells(grid: Grid) -> list[Well]:
+    """In two opposite corners, each an eighth of a side wide."""
+    lx, ly = grid.size
+    return [Well((0.0, lx / 8), (0.0, ly / 8), PAPER_RATE), Well((0.875 * lx, lx), (0.875 * ly, ly), -PAPER_RATE)]
+
+
+@lru_cache(maxsize=32)  # and not on the problem, since a mixed data set holds thousands of problems
+def _lowered(problem: Problem) -> "Arrays":
+    from glunet.core.arrays import Arrays
+
+    arrays = Arrays(problem.grid)
+    for condition in problem.conditions:
+        condition.lower(arrays)
+    return arrays

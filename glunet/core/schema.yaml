@@ -1,0 +1,190 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+type: object
+additionalProperties: false
+properties:
+  gpu: {enum: [auto, true, false]}
+  gpu_partition: {type: [string, "null"]}
+  ranks: {$ref: "#/$defs/count"}
+  shard: {type: integer, minimum: 32, multipleOf: 32}
+  defaults: {$ref: "#/$defs/case"}
+  cases:
+    type: object
+    propertyNames:
+      description: a case's name is made of letters, digits, - and _, and is not paper, general or toy
+      type: string
+      pattern: "^(?!(paper|general|toy)$)[A-Za-z0-9][A-Za-z0-9_-]*$"
+    additionalProperties: {$ref: "#/$defs/case"}
+  paper:
+    type: object
+    additionalProperties: false
+    properties:
+      sizes:
+        type: object
+        additionalProperties: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 2}}
+      densed: {type: array, items: {type: string}}
+  general:
+    type: object
+    additionalProperties: false
+    properties:
+      seed: {$ref: "#/$defs/seed"}
+      problems:
+        type: object
+        additionalProperties: false
+        properties:
+          train: {$ref: "#/$defs/several"}
+          validation: {$ref: "#/$defs/several"}
+          calibration: {$ref: "#/$defs/several"}
+          test: {$ref: "#/$defs/several"}
+      training: {$ref: "#/$defs/multiscale"}
+      cases: {type: array, items: {type: string}}
+  toy:
+    type: object
+    additionalProperties: false
+    properties:
+      seed: {$ref: "#/$defs/seed"}
+
+$defs:
+  seed: {type: integer, minimum: 0}
+  count: {type: integer, minimum: 1}
+  several: {type: integer, minimum: 2}
+  positive: {type: number, exclusiveMinimum: 0}
+  numbers: {type: array, items: {type: number}}
+  pair: {type: array, minItems: 2, maxItems: 2, items: {type: number}}
+  side:
+    description: "a side is no-flow or {pressure: NUMBER}"
+    oneOf:
+      - const: no-flow
+      - {type: object, additionalProperties: false, required: [pressure], properties: {pressure: {type: number}}}
+
+  recipe:
+    type: object
+    additionalProperties: false
+    properties: &recipe
+      epochs: {$ref: "#/$defs/count"}
+      epoch_size: {$ref: "#/$defs/several"}
+      batch: {$ref: "#/$defs/several"}
+      learning_rate: {$ref: "#/$defs/positive"}
+      weight_decay: {type: number, minimum: 0}
+  multiscale:
+    type: object
+    additionalProperties: false
+    properties:
+      <<: *recipe
+      width: {type: integer, minimum: 2, maximum: 256}
+      depth: {type: integer, minimum: 1, maximum: 16}
+      stride: {enum: [1, 2]}
+
+  case:
+    type: object
+    additionalProperties: false
+    properties:
+      seed: {$ref: "#/$defs/seed"}
+      domain:
+        type: object
+        additionalProperties: false
+        properties:
+          size: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/positive"}}
+          cells: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/count"}}
+          at: {enum: [nodes, cells]}
+      wells:
+        type: array
+        items:
+          type: object
+          additionalProperties: false
+          required: [x, y, rate]
+          properties:
+            x: {$ref: "#/$defs/pair"}
+            y: {$ref: "#/$defs/pair"}
+            rate: {type: number}
+      boundaries:
+        type: object
+        additionalProperties: false
+        properties:
+          left: {$ref: "#/$defs/side"}
+          right: {$ref: "#/$defs/side"}
+          bottom: {$ref: "#/$defs/side"}
+          top: {$ref: "#/$defs/side"}
+      field:
+        type: object
+        additionalProperties: false
+        properties:
+          mean: {type: number, minimum: -50, maximum: 30}
+          variance: {type: number, exclusiveMinimum: 0, maximum: 16}
+          covariance: {enum: [exponential, gaussian, matern]}
+          smoothness: {type: number, minimum: 0.2, maximum: 20}
+          length:
+            description: a length is a positive number, or two of them for the main axis and the one across it
+            oneOf:
+              - $ref: "#/$defs/positive"
+              - {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/positive"}}
+          angle: {type: number}
+          terms:
+            description: the number of terms is from 1 to 4225, or all
+            oneOf: [{type: integer, minimum: 1, maximum: 4225}, {const: all}]
+          measurements: {type: string}
+      realisations:
+        type: object
+        additionalProperties: false
+        required: [files]
+        properties:
+          files: {type: [string, array], minItems: 1, items: {type: string}}
+          log: {type: boolean}
+          key: {type: string}
+          shape: {type: array, minItems: 2, maxItems: 3, items: {$ref: "#/$defs/count"}}
+          channels: {type: array, minItems: 3, maxItems: 3, uniqueItems: true, items: {enum: [p, ux, uy]}}
+      solver:
+        type: object
+        additionalProperties: false
+        properties:
+          method: {enum: [auto, stream, hybrid, saddle]}
+          refine: {$ref: "#/$defs/count"}
+          degree: {enum: [1, 2, 3]}
+      samples:
+        type: object
+        additionalProperties: false
+        properties:
+          train: {$ref: "#/$defs/several"}
+          validation: {$ref: "#/$defs/several"}
+          calibration: {$ref: "#/$defs/several"}
+          test: {$ref: "#/$defs/several"}
+          mc: {$ref: "#/$defs/several"}
+      models: {type: array, minItems: 1, uniqueItems: true, items: {enum: [glunet, multiscale, densed, finite-volume]}}
+      training:
+        type: object
+        additionalProperties: false
+        properties:
+          glunet: {$ref: "#/$defs/recipe"}
+          densed: {$ref: "#/$defs/recipe"}
+          multiscale: {$ref: "#/$defs/multiscale"}
+      monte_carlo:
+        type: object
+        additionalProperties: false
+        properties:
+          surrogate_samples: {type: integer, minimum: 0}
+          probes: {type: array, minItems: 1, items: {$ref: "#/$defs/pair"}}
+          quantiles: {type: array, items: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}}
+          thresholds:
+            type: object
+            additionalProperties: false
+            properties:
+              p: {$ref: "#/$defs/numbers"}
+              ux: {$ref: "#/$defs/numbers"}
+              uy: {$ref: "#/$defs/numbers"}
+              drop: {$ref: "#/$defs/numbers"}
+      uq:
+        type: object
+        additionalProperties: false
+        properties:
+          members: {$ref: "#/$defs/several"}
+          shifted: {$ref: "#/$defs/several"}
+          active:
+            type: object
+            additionalProperties: false
+            properties:
+              pool: {$ref: "#/$defs/several"}
+              test: {$ref: "#/$defs/several"}
+              start: {$ref: "#/$defs/several"}
+              add: {$ref: "#/$defs/count"}
+              rounds: {$ref: "#/$defs/count"}
+              seeds: {$ref: "#/$defs/count"}
+              epochs: {$ref: "#/$defs/count"}

@@ -1,0 +1,66 @@
+"""What a forward model gives for a stack of fields, and what a forward model is."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from glunet.core import interpolation
+from glunet.core.problem import Problem
+
+# The arrays of a solution, by their names in files.
+ARRAYS = "output", "cell_pressure", "flux_x", "flux_y", "well_pressure"
+
+
+class Solution:
+    """The flow through K (n, y, x). Pressures are NaN where there is no aquifer.
+
+    `output` (n, 3, y, x) holds p, ux and uy at the nodes. A solver passes its own values of the other ARRAYS too.
+    A network or a stored data set may not have them, and they are then estimated from the nodes.
+    """
+
+    def __init__(self, problem: Problem, K: np.ndarray, output: np.ndarray, **known: np.ndarray) -> None:
+        self.problem, self.K, self.output = problem, K, output
+        self.__dict__.update(known)
+
+    def __len__(self) -> int:
+        return len(self.K)
+
+    @cached_property
+    def cell_pressure(self) -> np.ndarray:
+        """(n, cells y, cells x): the mean over each cell."""
+        p = self.output[:, 0]
+        return (p[:, :-1, :-1] + p[:, :-1, 1:] + p[:, 1:, :-1] + p[:, 1:, 1:]) / 4
+
+    @cached_property
+    def flux_x(self) -> np.ndarray:
+        """(n, cells y, cells x + 1): volume per time through each face, along +x."""
+        ux = self.output[:, 1]
+        return self.problem.grid.spacing[1] * (ux[:, :-1] + ux[:, 1:]) / 2
+
+    @cached_property
+    def flux_y(self) -> np.ndarray:
+        """(n, cells y + 1, cells x): the same along +y."""
+        uy = self.output[:, 2]
+        return self.problem.grid.spacing[0] * (uy[:, :, :-1] + uy[:, :, 1:]) / 2
+
+    @cached_property
+    def well_pressure(self) -> np.ndarray:
+        """(n, well): the mean over each well."""
+        return interpolation.in_wells(self.problem, self.K, self.output[:, 0])
+
+    def at(self, points: Sequence[tuple[float, float]]) -> np.ndarray:
+        """(n, 3, point): p, ux and uy at points (x, y), which need not be nodes."""
+        return interpolation.at_points(self.problem, self.K, self.output, tuple(points))
+
+
+class ForwardModel(Protocol):
+    """A solver, finite volumes or a network, set up for one problem. It refuses one that it does not support."""
+
+    problem: Problem
+
+    def supports(self, problem: Problem) -> bool:
+        """Whether this kind of model heeds every condition of a problem."""
+
+    def __call__(self, K: np.ndarray) -> Solution: ...

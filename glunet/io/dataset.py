@@ -1,0 +1,135 @@
+"""Data set files: `input` (n, 1, y, x) of K and `output` (n, 3, y, x) of p, ux, uy, as Zhu and Zabaras have them.
+
+Ours add `well_pressure` (n, well). A file that mixes problems has one HDF5 group of that layout for each. Files are
+read in pieces, never whole.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from glunet.core.inactive import finite_log
+from glunet.core.problem import CHANNELS, Problem
+from glunet.core.settings import Provenance
+from glunet.core.solution import ARRAYS, Solution
+from glunet.io import hdf5
+
+
+@dataclass(frozen=True)
+class Group:
+    """The fields `rows` of one problem."""
+
+    problem: Problem
+    arrays: Mapping[str, h5py.Dataset]
+    rows: Sequence[int]
+    attributes: Mapping[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> "Group":
+        return replace(self, rows=self.rows[part])
+
+    def pick(self, indices: Sequence[int] | np.ndarray) -> "Group":
+        return replace(self, rows=[self.rows[i] for i in indices])
+
+    def split(self, size: int) -> Iterator["Group"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def solution(self) -> Solution:
+        known = {name: self.array(name) for name in ARRAYS if name in self.arrays}
+        return Solution(self.problem, self.array("input")[:, 0], **known)
+
+    def read(self) -> tuple[np.ndarray, np.ndarray]:
+        """A network's pair: ln K (n, y, x) and the output. Both have the precision in which it must answer."""
+        output = self.array("output")
+        return finite_log(self.array("input")[:, 0].astype(output.dtype, copy=False)), output
+
+    def batches(self, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return (part.read() for part in self.split(size))
+
+    def array(self, name: str) -> np.ndarray:
+        stored = self.arrays[name]
+        if isinstance(self.rows, range):
+            return stored[self.rows.start : self.rows.stop : self.rows.step]
+        return np.array([stored[i] for i in self.rows])
+
+
+@contextmanager
+def open_groups(path: Path) -> Iterator[list[Group]]:
+    with hdf5.read(path) as file:
+        yield [_group(node) for node in ([file] if "input" in file else file.values())]
+
+
+@contextmanager
+def open_set(path: Path) -> Iterator[Group]:
+    """A data set of one problem."""
+    with hdf5.read(path) as file:
+        yield _group(file)
+
+
+def precision(problem: Problem) -> type[np.floating]:
+    """Of a data set's output. Single precision would spend its digits on a head that all fixed sides share."""
+    pressures = [side.pressure for side in problem.fixed_sides]
+    return np.float64 if pressures and not min(pressures) <= 0 <= max(pressures) else np.float32
+
+
+def arrays(solution: Solution) -> dict[str, np.ndarray]:
+    """What a data set keeps of a solution."""
+    return {
+        "input": solution.K[:, None].astype(np.float32),
+        "output": solution.output.astype(precision(solution.problem)),
+        "well_pressure": solution.well_pressure,
+    }
+
+
+def describe(node: h5py.Group, problem: Problem) -> None:
+    """Begin a data set in a file, or in a group of one."""
+    hdf5.write_problem(node, problem)
+    node.attrs.update(channels=CHANNELS, axes=("sample", "channel", "y", "x"))
+
+
+def store(node: h5py.Group, batch: Mapping[str, np.ndarray], start: int, count: int) -> None:
+    """Write a batch at row `start` of a data set of `count` fields."""
+    for name, values in batch.items():
+        stored = node.require_dataset(name, (count, *values.shape[1:]), values.dtype)
+        stored[start : start + len(values)] = values
+
+
+def write(node: h5py.Group, solution: Solution) -> None:
+    """A whole data set at once."""
+    describe(node, solution.problem)
+    store(node, arrays(solution), 0, len(solution))
+
+
+def concatenate(shards: list[Path], count: int | None, output: Path, provenance: Provenance) -> None:
+    """Join shards into one data set of their first `count` fields, or of all."""
+    available, seconds = 0, 0.0
+    for path in shards:
+        with open_set(path) as shard:
+            available += len(shard)
+            seconds += shard.attributes["seconds"]
+    count, start = count or available, 0
+    with hdf5.create(output, provenance) as file:
+        describe(file, shard.problem)
+        file.attrs["seconds"] = seconds * count / available
+        for path in shards:
+            with open_set(path) as shard:
+                for part in shard[: count - start].split(fields_at_once(shard.problem)):
+                    store(file, {name: part.array(name) for name in part.arrays}, start, count)
+                    start += len(part)
+
+
+def fields_at_once(problem: Problem) -> int:
+    """How many fields to hold in memory when streaming: 32 on the paper's grid."""
+    ny, nx = problem.grid.node_shape
+    return min(max(1, 32 * 65 * 65 // (ny * nx)), 128)
+
+
+def _group(node: h5py.Group) -> Group:
+    return Group(hdf5.read_problem(node), dict(node), range(len(node["input"])), dict(node.attrs))

@@ -1,0 +1,115 @@
+"""A user's fields, checked and tied to a problem. `solve`, `predict` and cases all read through here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glunet.core.errors import InputError
+from glunet.core.grid import ALONG, At
+from glunet.core.problem import Problem
+from glunet.io.dataset import fields_at_once
+from glunet.io.readers import Stack, open_stack
+
+IMPERMEABLE = 1e-8  # of the median K
+MAX_CONTRAST = 1e14
+SMALLEST, LARGEST = 1e-30, 1e30
+
+
+@dataclass(frozen=True)
+class Fields:
+    stack: Stack
+    problem: Problem
+    log: bool
+
+    def __len__(self) -> int:
+        return self.stack.count
+
+    def check(self) -> None:
+        """Read through once, so that a fault in the last field is told before any work is done."""
+        for _ in self.batches(fields_at_once(self.problem)):
+            pass
+
+    def batches(self, size: int) -> Iterator[np.ndarray]:
+        """K as float64 (n, y, x), positive everywhere."""
+        for start in range(0, len(self), size):
+            values = self.stack.read(start, start + size)
+            # Only ln K = −∞ may come out as zero, which means impermeable.
+            K = np.exp(values.clip(-700, 700)) * (values != -np.inf) if self.log else values
+            low, high = K.min(axis=(1, 2)), K.max(axis=(1, 2))
+            for i in np.flatnonzero(~((low >= SMALLEST) & (high <= LARGEST) & (high <= MAX_CONTRAST * low))):
+                try:
+                    self._mend(K[i], values[i])
+                except InputError as error:
+                    raise InputError(f"{self.stack.name}: field {start + i} {error}") from None
+            yield K
+
+    def _mend(self, K: np.ndarray, values: np.ndarray) -> None:
+        """Give impermeable cells their small K, or say what else is wrong with a field."""
+        unit = "If the values are K, leave out --log." if self.log else "Rescale K, or write 0 for impermeable cells."
+        faults = (
+            (np.isnan(K), "is not a number", "Fill the gaps, or write 0 for impermeable cells."),
+            (K < 0, "is negative", "If the values are ln K, give --log (in a case, realisations.log)."),
+            ((K > LARGEST) | (K > 0) & (K < SMALLEST), f"puts K outside {SMALLEST:g} to {LARGEST:g}", unit),
+            (
+                (K > 0) & (np.nanmax(K, initial=0) / MAX_CONTRAST > K),
+                f"is under 1/{MAX_CONTRAST:g} of the largest K",
+                unit,
+            ),
+        )
+        for where, fault, remedy in faults:
+            if where.any():
+                row, column = np.argwhere(where)[0]
+                raise InputError(
+                    f"has {values[row, column]:g} at row {row}, column {column} (counted from 0), which {fault}; "
+                    f"{where.sum()} of its values are like that. {remedy}"
+                )
+        check_connected(K > 0, self.problem)
+        K[K == 0] = IMPERMEABLE * np.median(K[K > 0])
+
+
+def check_connected(permeable: np.ndarray, problem: Problem) -> None:
+    """Refuse a field in which a well would have to push its water through impermeable rock."""
+    from scipy.ndimage import label
+
+    if not permeable.any():
+        raise InputError("is impermeable everywhere. If the values are ln K, give --log.")
+    regions, count = label(permeable)
+    rates = np.zeros((len(problem.wells), count + 1))
+    for rate, well in zip(rates, problem.wells, strict=True):
+        rate[:] = np.bincount(
+            regions.ravel(), getattr(Problem.of(problem.grid, [well]).arrays, problem.grid.at[:-1] + "_sources").ravel()
+        )
+    noise = 1e-9 * abs(rates).sum()
+    trapped = abs(rates.sum(axis=0)) > noise
+    for is_open, along in zip(problem.arrays.open_sides, ALONG, strict=True):
+        trapped[regions[along]] &= not is_open
+    reaches = abs(rates) > noise  # (well, region), where region 0 is the impermeable rock
+    if reaches[:, 0].any():
+        i = reaches[:, 0].argmax()
+        raise InputError(f"has impermeable cells (K = 0) in wells[{i}], which seal it off. Move or shrink the well.")
+    if (sealed := (reaches & trapped).any(axis=1)).any():
+        raise InputError(
+            f"has impermeable cells (K = 0) that seal off wells[{sealed.argmax()}], so its water has nowhere to go. "
+            "Move the well, open a path, or fix the pressure on a side that it can reach."
+        )
+
+
+@contextmanager
+def open_fields(
+    source: Any,
+    problem: Mapping[str, Any],
+    log: bool = False,
+    at: At | None = None,
+    shape: tuple[int, ...] | None = None,
+    key: str | None = None,
+) -> Iterator[Fields]:
+    """`source` is a path or an array. The problem takes its grid from the fields."""
+    on_disk = isinstance(source, str | PathLike)
+    with open_stack(Path(source), shape, key) if on_disk else nullcontext(Stack.of(source)) as stack:
+        at = at or problem.get("domain", {}).get("at", stack.at)
+        yield Fields(stack, Problem.for_field(problem, stack.shape, at), log)

@@ -1,7 +1,0 @@
-"""Users' files of permeability. Each format is one module, imported when a file needs it."""
-
-from glunet.readers.formats import SUFFIXES, open_stack
-from glunet.readers.measurements import read_measurements
-from glunet.readers.stack import Stack
-
-__all__ = ["SUFFIXES", "Stack", "open_stack", "read_measurements"]

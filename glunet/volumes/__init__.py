@@ -1,0 +1,1 @@
+"""Finite volumes in NumPy, which solvers and networks share."""

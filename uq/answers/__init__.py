@@ -1,0 +1,1 @@
+"""Quantities, and their statistics by Monte Carlo."""

@@ -1,0 +1,1 @@
+"""How far a network errs: methods, calibration, and the test for unfamiliar fields."""

@@ -1,0 +1,1 @@
+"""Stages that only wire together parts of layers which may not import each other."""
