@@ -23,7 +23,7 @@ from glunet.datagen.fields.prior import Prior
 from glunet.io import dataset, files
 from glunet.io.readers import open_stack
 from glunet.model import checkpoint
-from glunet.model.catalogue import NETWORKS, RECIPES
+from glunet.model.catalogue import NETWORKS
 from glunet.model.train import Trainer
 from glunet.uq.answers.montecarlo import Statistics
 from glunet.uq.report import case as case_report
@@ -94,8 +94,8 @@ def solving(scratch: Path) -> None:
 def training(scratch: Path) -> None:
     with dataset.open_set(CASE / "data/train.h5") as train:
         times = {}
-        for name, recipe in RECIPES.items():
-            trainer = Trainer(NETWORKS[name](), replace(recipe, epoch_size=128), seed=0)
+        for name, recipe in ((name, entry.recipe) for name, entry in NETWORKS.items() if entry.recipe):
+            trainer = Trainer(NETWORKS[name].load()(), replace(recipe, epoch_size=128), seed=0)
             (seconds,) = race(lambda: trainer.epoch([train]), rounds=2)
             times[name] = seconds / 128 * recipe.epochs * (recipe.epoch_size or len(train))
     for name in "multiscale", "glunet":
@@ -110,7 +110,7 @@ def training(scratch: Path) -> None:
 
 @torch.inference_mode()
 def surrogate(scratch: Path) -> None:
-    network, volumes = checkpoint.load_network(MODEL).hasten(), NETWORKS["finite-volume"]()
+    network, volumes = checkpoint.load_network(MODEL).mixed_precision(), NETWORKS["finite-volume"].load()()
     exact, paper = checkpoint.load_network(MODEL), checkpoint.load_network(CASE / "models/glunet.safetensors")
     with dataset.open_set(CASE / "data/test.h5") as test:
         g = torch.from_numpy(test[:96].read()[0])
@@ -133,7 +133,7 @@ def surrogate(scratch: Path) -> None:
 @torch.inference_mode()
 def statistics(scratch: Path) -> None:
     """Equal time for plain Monte Carlo and for the control variate. Variances come from the estimators' own errors."""
-    network, prior, solve = checkpoint.load_network(MODEL).hasten(), Prior.build(FIELD, PAPER), solver(PAPER)
+    network, prior, solve = checkpoint.load_network(MODEL).mixed_precision(), Prior.build(FIELD, PAPER), solver(PAPER)
     pilot = network(torch.from_numpy(prior.draw(0, "pilot", 0, 64)), PAPER)
 
     def estimate(paired: int, extra: int) -> Statistics:

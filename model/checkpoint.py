@@ -42,7 +42,7 @@ def load(path: Path) -> tuple[Parts, dict[str, Any]]:
 
 
 def restore(parts: Parts, description: Mapping[str, Any]) -> Network:
-    network = NETWORKS[description["model"]](**description["options"])
+    network = NETWORKS[description["model"]].load()(**description["options"])
     network.load_state_dict(parts["network"])
     return network.eval()
 

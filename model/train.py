@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from torch import Tensor
 from glunet.core import progress, seeds
 from glunet.core.errors import InputError
 from glunet.core.grid import Mirror
+from glunet.core.problem import Problem
 from glunet.core.settings import Provenance
 from glunet.io import dataset
 from glunet.io.dataset import Group
 from glunet.model import checkpoint, mirrors
-from glunet.model.catalogue import NETWORKS, Recipe, configure
+from glunet.model.catalogue import NETWORKS, Recipe
 from glunet.model.networks.network import Network, device
 
 WATCHED = 64  # validation fields of a problem that the learning curve follows
@@ -41,7 +42,7 @@ def train(
     resume = weights.with_suffix(".checkpoint")
     with dataset.open_groups(train) as groups, dataset.open_groups(validation) as held_out:
         groups = [group[:size] for group in groups]
-        options, recipe = configure(model, training, groups[0].problem.grid.node_shape)
+        options, recipe = configure(model, training, groups[0].problem)
         network = initialise(model, options, seed)
         network.prepare((torch.from_numpy(g), torch.from_numpy(y)) for group in groups for g, y in group.batches(8))
         trainer = Trainer(network.to(device()), recipe, seed)
@@ -73,14 +74,28 @@ def train(
     resume.unlink(missing_ok=True)
 
 
+def configure(name: str, settings: Mapping[str, Any], problem: Problem) -> tuple[dict[str, Any], Recipe]:
+    """Split a case's training settings into the network's own options and changes to its recipe."""
+    entry = NETWORKS[name]
+    if entry.recipe is None:
+        raise InputError(f"training: {name} learns nothing.")
+    if objection := entry.objection(problem):
+        raise InputError(f"models: {name} {objection}. Take it off the list.")
+    changes = {field.name: settings[field.name] for field in fields(Recipe) if field.name in settings}
+    options = {key: value for key, value in settings.items() if key not in changes}
+    if not entry.load().portable:
+        options["shape"] = problem.grid.node_shape
+    return options, replace(entry.recipe, **changes)
+
+
 def initialise(name: str, options: Mapping[str, Any], seed: int) -> Network:
     torch.manual_seed(int(seeds.stream(seed, "weights").integers(2**63)))
-    return NETWORKS[name](**options)
+    return NETWORKS[name].load()(**options)
 
 
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, seed: int) -> None:
-        self.network, self.recipe, self.seed = network.hasten(), recipe, seed
+        self.network, self.recipe, self.seed = network.mixed_precision(), recipe, seed
         self.history: History = []
         self.parameters = list(network.parameters())
         decay = recipe.weight_decay

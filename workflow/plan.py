@@ -7,10 +7,11 @@ from pathlib import Path
 
 from glunet.core.config import Settings, merge
 from glunet.core.errors import InputError
+from glunet.model.catalogue import NETWORKS
+from glunet.uq.errorbars.methods import METHODS
 from glunet.workflow import fingerprints
 
 SETS = "train", "validation", "calibration", "test", "mc"
-METHODS = "gln", "ensemble", "dropout", "laplace", "gp"
 TRAINING_DROPOUT = 0.05
 
 
@@ -105,6 +106,7 @@ class Case:
             "model.train:train",
             *map(self.data, ("train", "validation")),
             model=model,
+            code=fingerprints.of_code(NETWORKS[model].module),  # the stage imports it by name
             size=int(number) if kind == "size" else None,
             seed=self.settings["seed"] + (1000 * int(number) if kind == "member" else 0),
             training=merge(training, {"dropout": TRAINING_DROPOUT}) if kind == "dropout" else training,
@@ -127,7 +129,7 @@ class Case:
     @property
     def control(self) -> str:
         """The model that serves as the control variate: the most accurate kind that the case has."""
-        return min(self.settings["models"], key=("multiscale", "finite-volume", "densed", "glunet").index)
+        return min(self.settings["models"], key=list(NETWORKS).index)
 
     def finer(self) -> Job:
         return job("datagen.resolution:solve_finer", self.data("mc"), solver=self.settings["solver"])
@@ -158,13 +160,11 @@ class Case:
         )
 
     def networks(self, method: str) -> list[str]:
-        members = [f"multiscale.member{i}" for i in range(1, self.settings["uq"]["members"])]
-        special = {"ensemble": ["multiscale", *members], "dropout": ["multiscale.dropout"], "gp": []}
-        return special.get(method, ["multiscale"])
+        return METHODS[method].variants(self.settings["uq"]["members"])
 
     def method(self, method: str) -> Job:
         after = [*map(self.train, self.networks(method)), *map(self.data, SETS[:4]), self.shifts()]
-        code = fingerprints.of_code(f"glunet.uq.errorbars.methods.{method}")  # the stage imports it by name
+        code = fingerprints.of_code(METHODS[method].module)  # the stage imports it by name
         return job("uq.studies.compare:assess", *after, method=method, code=code, seed=self.settings["seed"])
 
     def active(self, strategy: str, repeat: str) -> Job:
@@ -228,4 +228,4 @@ class Studies:
 
 
 def learns(variant: str) -> bool:
-    return variant != "finite-volume"
+    return NETWORKS[variant.partition(".")[0]].recipe is not None

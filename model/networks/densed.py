@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.network import ImageNetwork
 
 FEATURES, GROWTH = 48, 16
@@ -31,10 +32,11 @@ class DenseBlock(nn.Module):
 
 
 class DenseED(ImageNetwork):
+    entry = NETWORKS["densed"]
     batch = 4
 
     def __init__(self, shape: tuple[int, int] = (65, 65)) -> None:
-        super().__init__(shape, smallest=8)
+        super().__init__(shape)
         stages: list[nn.Module] = [nn.Conv2d(1, FEATURES, 7, stride=2, padding=3, bias=False)]
         channels = FEATURES
         for layers, resample, kernel in (3, nn.Conv2d, 3), (6, nn.ConvTranspose2d, 3), (3, nn.ConvTranspose2d, 5):

@@ -5,11 +5,13 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from glunet.core.problem import Problem
+from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.network import Network
 from glunet.model.volumes import Volumes, centre, volumes
 
 
 class FiniteVolume(Network):
+    entry = NETWORKS["finite-volume"]
     batch = 12
 
     def __init__(self, stride: int = 1) -> None:
@@ -17,6 +19,7 @@ class FiniteVolume(Network):
         self.stride = stride
 
     def forward(self, g: Tensor, problem: Problem) -> Tensor:
+        self.check(problem)
         grid = volumes(problem, self.stride, torch.float32, g.device)
         g, scale = centre(g, torch.float32)
         gx, gy = grid.on_faces(g)

@@ -8,6 +8,7 @@ from torch.nn.functional import interpolate, max_pool2d
 
 from glunet.core.problem import Problem
 from glunet.model import gln
+from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.network import ImageNetwork
 
 WIDTHS = 4, 8, 16, 32, 64
@@ -66,10 +67,11 @@ class Decoder(nn.Module):
 
 
 class GLUNet(ImageNetwork):
+    entry = NETWORKS["glunet"]
     spread: Tensor
 
     def __init__(self, shape: tuple[int, int] = (65, 65)) -> None:
-        super().__init__(shape, smallest=16)
+        super().__init__(shape)
         self.encoder = nn.ModuleList(double_convolution(a, b) for a, b in pairwise((1, *WIDTHS[:-1])))
         self.uq = UQModule(shape)
         self.bottleneck = double_convolution(*WIDTHS[-2:])

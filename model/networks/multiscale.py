@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, pad, silu
 
 from glunet.core.problem import Problem
+from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.network import Network
 from glunet.model.volumes import Volumes, centre, on_nodes, volumes
 
@@ -83,6 +84,8 @@ class Multiscale(Network):
     With `stride` 1 the solve is on the full grid: slower, but it keeps channels and layers that are one cell thick.
     """
 
+    entry = NETWORKS["multiscale"]
+
     def __init__(self, width: int = 16, depth: int = 1, stride: int = 2, dropout: float = 0.0) -> None:
         super().__init__()
         self.stride, self.dropout, self.fast = stride, dropout, False
@@ -97,7 +100,7 @@ class Multiscale(Network):
         self.decode = nn.ModuleList(Convolution(width, width, 3, bias=None) for _ in range(depth))
         self.last = Convolution(width, 3 * stride**2, 1, bias=None, gain=0)
 
-    def hasten(self) -> "Multiscale":
+    def mixed_precision(self) -> "Multiscale":
         """Convolve in bfloat16 if the CPU has it. The convolutions give only corrections, so three digits suffice."""
         self.fast = self.last.weight.is_cpu and torch.cpu._is_avx512_bf16_supported()
         return self
@@ -117,6 +120,7 @@ class Multiscale(Network):
         return fine.to(like.dtype, memory_format=torch.contiguous_format)
 
     def anatomy(self, g: Tensor, problem: Problem, drop: Callable[[Tensor], Tensor] | None = None) -> Anatomy:
+        self.check(problem)
         exact = self.last.weight.dtype
         dtype = torch.bfloat16 if self.fast else exact
         grid, (g, scale) = volumes(problem, self.stride, exact, g.device), centre(g, exact)

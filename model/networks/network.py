@@ -8,19 +8,33 @@ from torch import Tensor, nn
 
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
+from glunet.model.catalogue import Entry
 from glunet.model.volumes import on_nodes
 
 
 class Network(nn.Module):
+    entry: ClassVar[Entry]
     # True if no weight is tied to a position, a grid, a well or the unit of K, so any mirror image can be given to it.
     portable: ClassVar[bool] = True
     # The fields of 65×65 nodes to evaluate at once: enough to hide Python, few enough to stay in the cache.
     batch: ClassVar[int] = 32
 
+    @property
+    def device(self) -> torch.device:
+        return next((parameter.device for parameter in self.parameters()), torch.device("cpu"))
+
+    def objection(self, problem: Problem) -> str | None:
+        """Why this network cannot answer a problem, as the rest of a sentence. None if it can."""
+        return self.entry.objection(problem)
+
+    def check(self, problem: Problem) -> None:
+        if objection := self.objection(problem):
+            raise InputError(f"models: {type(self).__name__} {objection}. Use another model, or the solver.")
+
     def prepare(self, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
         """Look at the training pairs (ln K, output) once, before training."""
 
-    def hasten(self) -> "Network":
+    def mixed_precision(self) -> "Network":
         """Trade rounding error that is far below the network's own error for speed, where the hardware can."""
         return self
 
@@ -34,10 +48,8 @@ class ImageNetwork(Network):
     output_mean: Tensor
     output_scale: Tensor
 
-    def __init__(self, shape: tuple[int, int], smallest: int) -> None:
+    def __init__(self, shape: tuple[int, int]) -> None:
         super().__init__()
-        if min(shape) < smallest:
-            raise InputError(f"models: {type(self).__name__} needs {smallest} nodes a side. Use multiscale here.")
         self.register_buffer("g_units", torch.tensor([0.0, 1.0], dtype=torch.float64))
         self.register_buffer("output_mean", torch.zeros(3, *shape, dtype=torch.float64))
         self.register_buffer("output_scale", torch.ones(3, 1, 1, dtype=torch.float64))
@@ -52,6 +64,12 @@ class ImageNetwork(Network):
         self.g_units[:] = torch.stack([g1, (g2 - g1**2).sqrt()])
         self.output_mean[:], self.output_scale[:] = y1, (y2 - y1**2).mean(dim=(1, 2), keepdim=True).sqrt()
 
+    def objection(self, problem: Problem) -> str | None:
+        ny, nx = self.output_mean.shape[1:]
+        if problem.grid.node_shape != (ny, nx):
+            return f"is tied to {ny}×{nx} nodes, while a multiscale model takes any grid"
+        return super().objection(problem)
+
     def forward(self, g: Tensor, problem: Problem) -> Tensor:
         return self.restore(self.fluctuation(self.image(g, problem)), g.dtype)
 
@@ -59,9 +77,7 @@ class ImageNetwork(Network):
         raise NotImplementedError
 
     def image(self, g: Tensor, problem: Problem) -> Tensor:
-        if problem.grid.node_shape != self.output_mean.shape[1:]:
-            ny, nx = self.output_mean.shape[1:]
-            raise InputError(f"This model is tied to {ny}×{nx} nodes. For other grids use a multiscale model.")
+        self.check(problem)
         return on_nodes((g - self.g_units[0]) / self.g_units[1], problem).float()[:, None]
 
     def restore(self, fluctuation: Tensor, dtype: torch.dtype) -> Tensor:
@@ -78,5 +94,5 @@ def device() -> torch.device:
 
 def batch_size(network: Network, problem: Problem) -> int:
     ny, nx = problem.grid.node_shape
-    on_gpu = any(parameter.is_cuda for parameter in network.parameters())
+    on_gpu = network.device.type == "cuda"
     return max(1, network.batch * (16 if on_gpu else 1) * 65 * 65 // max(ny * nx, 33 * 33))

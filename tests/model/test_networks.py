@@ -108,11 +108,11 @@ def test_a_prediction_does_not_depend_on_its_batch(name, trained):
     torch.testing.assert_close(network(g, problem)[:1], network(g[:1], problem), atol=1e-5, rtol=1e-5)
 
 
-def test_hastening_costs_far_less_than_the_networks_own_error(trained):
+def test_mixed_precision_costs_far_less_than_the_networks_own_error(trained):
     network, problem = checkpoint.load_network(trained("multiscale")[0]), Problem(cells=(24, 20))
     g = 0.5 * fields(problem)
     exact = network(g, problem)
-    assert (network.hasten()(g, problem) - exact).norm() < 3e-3 * exact.norm()
+    assert (network.mixed_precision()(g, problem) - exact).norm() < 3e-3 * exact.norm()
 
 
 @cuda

@@ -6,9 +6,9 @@ import torch
 
 from glunet.io import dataset
 from glunet.uq.errorbars.conformal import Conformal
+from glunet.uq.errorbars.methods import METHODS
 from glunet.uq.errorbars.surrogate import Materials, Prediction, batches, mean_squared_error, uncertain
 from glunet.uq.studies import compare
-from glunet.workflow.plan import METHODS
 
 
 @pytest.fixture(autouse=True)

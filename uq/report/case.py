@@ -10,16 +10,11 @@ import yaml
 
 from glunet.core.problem import CHANNELS
 from glunet.io import files, hdf5
+from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published, statistics
 from glunet.uq.report.page import Page
 from glunet.uq.studies.evaluate import Scores
 
-ABOUT = {
-    "multiscale": "a small network around a coarse finite-volume solve",
-    "glunet": "the U-Net with a gated linear module from Mendu and Chakraborty's paper",
-    "densed": "Zhu and Zabaras' dense encoder-decoder",
-    "finite-volume": "a plain low-order solver on the full grid, which learns nothing",
-}
 MOMENT_HEADER = [
     f"{'mean' if key.startswith('mean') else 'variance'} of {key.split('_')[1]}" for key in published.MOMENTS
 ]
@@ -87,7 +82,7 @@ def write(
 
 def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
     page.heading("Accuracy on single fields")
-    page.text("The models: " + "; ".join(f"{model.name} is {ABOUT[model.name]}" for model in models) + ".")
+    page.text("The models: " + "; ".join(f"{model.name} is {NETWORKS[model.name].about}" for model in models) + ".")
     rows: list[list[object]] = []
     for model in models:
         test = model.metrics["test"]

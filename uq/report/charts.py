@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
+from glunet.model.catalogue import NETWORKS
 from glunet.uq.report.maps import LABELS
 from glunet.uq.studies.evaluate import Scores
-
-COLOURS = {"multiscale": "#1b6fc2", "glunet": "#e07b00", "finite-volume": "#2a9d55", "densed": "#9558b2", "solver": "k"}
 
 
 def grid(
@@ -35,7 +34,11 @@ def learning_curves(models: Sequence[Scores]) -> Figure:
         history = model.details["history"]
         for key, style in ("train", "--"), ("validation", "-"):
             ax.semilogy(
-                range(1, len(history) + 1), [e[key] for e in history], style, color=COLOURS[model.name], label=key
+                range(1, len(history) + 1),
+                [e[key] for e in history],
+                style,
+                color=NETWORKS[model.name].colour,
+                label=key,
             )
         ax.set(title=model.name, xlabel="epoch", ylabel="loss")
         ax.locator_params("x", integer=True, nbins=6)
@@ -47,7 +50,7 @@ def error_against_time(models: Sequence[Scores], solver_seconds: float) -> Figur
     figure, ((ax,),) = grid(1, 1, width=6.5, height=3.6)
     for model in models:
         point = 1e3 * model.metrics["seconds"]["per_field"], 100 * model.metrics["test"]["velocity_error"]
-        ax.loglog(*point, "o", color=COLOURS[model.name], markersize=9, label=model.name)
+        ax.loglog(*point, "o", color=NETWORKS[model.name].colour, markersize=9, label=model.name)
     ax.axvline(1e3 * solver_seconds, color="k", linestyle="--", label="solver (the reference)")
     ax.set(xlabel="CPU time per field (ms)", ylabel="velocity error (%)")
     ax.margins(0.15)
@@ -74,11 +77,15 @@ def densities(rows: Mapping[str, Sequence[Scores]], probe: int = 0) -> Figure:
             ax.plot(x, _density(truth, x), "k", linewidth=3, alpha=0.75, label="solver")
             for model in models:
                 values = model.arrays["probes"][:, c, probe]
-                ax.plot(x, pdf := _density(values, x), color=COLOURS[model.name], linewidth=1.4, label=model.name)
+                ax.plot(
+                    x, pdf := _density(values, x), color=NETWORKS[model.name].colour, linewidth=1.4, label=model.name
+                )
                 if (draws := model.arrays.get("probes_draws")) is not None:
                     # Draws exist for some of the fields: their spread there is set around the PDF of all.
                     spread = 1.96 * np.std([_density(draw[:, c, probe], x) for draw in draws], axis=0)
-                    ax.fill_between(x, (pdf - spread).clip(0), pdf + spread, color=COLOURS[model.name], alpha=0.2, lw=0)
+                    ax.fill_between(
+                        x, (pdf - spread).clip(0), pdf + spread, color=NETWORKS[model.name].colour, alpha=0.2, lw=0
+                    )
     legend(figure, columns=5)
     return figure
 

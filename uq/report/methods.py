@@ -9,16 +9,10 @@ from matplotlib.figure import Figure
 
 from glunet.core.settings import Provenance
 from glunet.io import files
+from glunet.uq.errorbars.methods import METHODS
 from glunet.uq.report import charts
 from glunet.uq.report.page import Page
 
-ABOUT = {
-    "gln": "averages four mirror images, and a gated linear network turns local signs of error into a variance",
-    "ensemble": "trains several networks from different seeds",
-    "dropout": "switches off random channels of one network",
-    "laplace": "puts a Gaussian posterior on the network's last layer",
-    "gp": "is a Gaussian process on the fields' KLE coefficients, with no network",
-}
 SHIFTS = {
     "double_std": "twice the standard deviation",
     "short_range": "short range, all modes",
@@ -40,7 +34,7 @@ def write(
     page.lead(reason)
     page.text(
         "A surrogate errs, and each method estimates by how much: "
-        + "; ".join(f"{m} {ABOUT[m]}" for m in results)
+        + "; ".join(f"{m} {METHODS[m].about}" for m in results)
         + ". "
         "All but the last work on the multiscale network. Noise levels are fitted on validation fields and intervals "
         "are calibrated on calibration fields. Test fields only score."

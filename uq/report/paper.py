@@ -8,14 +8,15 @@ from matplotlib.figure import Figure
 from glunet.core.problem import CHANNELS
 from glunet.core.settings import Provenance
 from glunet.io import files
+from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published
-from glunet.uq.report.case import ABOUT, MOMENT_HEADER, r2
+from glunet.uq.report.case import MOMENT_HEADER, r2
 from glunet.uq.report.page import Page
 from glunet.uq.studies.evaluate import Scores
 
 # For each case and model: its runs, from the fewest training fields to the most.
 Runs = dict[str, dict[str, list[Scores]]]
-NETWORKS = "glunet", "multiscale"
+COMPARED = "glunet", "multiscale"
 
 
 def write(scores: list[Path], report: Path, metrics: Path, provenance: Provenance) -> None:
@@ -26,7 +27,7 @@ def write(scores: list[Path], report: Path, metrics: Path, provenance: Provenanc
     page = Page("The GLU-Net paper, reproduced", report.parent / "figures")
     reached = {
         m: ", ".join(f"{r2(case[m][-1].metrics['test']['r2'])} on {name}" for name, case in runs.items())
-        for m in NETWORKS
+        for m in COMPARED
     }
     page.lead(
         f"Mendu and Chakraborty (arXiv 2111.05123) report R² above {published.R2:.2f} in each case. With the largest "
@@ -36,7 +37,7 @@ def write(scores: list[Path], report: Path, metrics: Path, provenance: Provenanc
     page.text(
         "The task is to predict the pressure p and the velocity u of steady Darcy flow between two wells from a random "
         "permeability K. A case's number counts the random terms in ln K: the more, the rougher the field. "
-        + "; ".join(f"{name} is {text}" for name, text in ABOUT.items())
+        + "; ".join(f"{name} is {entry.about}" for name, entry in NETWORKS.items())
         + ". The paper gives Figures 5 and 6 only as plots, so of those just its claim is shown."
     )
     add_tables(page, runs)
@@ -97,7 +98,7 @@ def add_figures(page: Page, runs: Runs) -> None:
     for i, (name, case) in enumerate(runs.items()):
         page.heading(f"Figures {7 + i}, {10 + i} and {13 + i}: {name}")
         # The paper shows its second smallest training set beside its largest.
-        pairs = {model: [case[model][:2][-1], case[model][-1]] for model in NETWORKS}
+        pairs = {model: [case[model][:2][-1], case[model][-1]] for model in COMPARED}
         for model, pair in pairs.items():
             predictions = {f"{size(run)} fields": run.arrays["sample"] for run in pair}
             page.figure(
@@ -129,7 +130,7 @@ def against_size(runs: Runs, rows: Mapping[str, Mapping[str, Callable[[Scores], 
             sizes = [size(run) for run in case["glunet"]]
             for model, each in case.items():
                 for style, (suffix, value) in zip(("o-", "s--"), curves.items(), strict=False):
-                    look = {"color": charts.COLOURS[model], "label": model + suffix, "markersize": 4}
+                    look = {"color": NETWORKS[model].colour, "label": model + suffix, "markersize": 4}
                     if size(each[0]):
                         ax.loglog([size(run) for run in each], [value(run) for run in each], style, **look)
                     elif style == "o-":

@@ -1,7 +1,6 @@
 """Active learning: in each round, train on, and then add the pool's fields that the model is least sure of."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,7 @@ import torch
 from glunet.core import seeds
 from glunet.core.settings import Provenance
 from glunet.io import dataset, files
-from glunet.model.catalogue import RECIPES
-from glunet.model.train import Trainer, initialise
+from glunet.model.train import Trainer, configure, initialise
 from glunet.uq.errorbars.methods.gln import Gated
 from glunet.uq.errorbars.surrogate import batches, relative_size
 
@@ -32,9 +30,10 @@ def learn(
 ) -> None:
     """The pool is solved beforehand, but a field's flow is read only once it has been chosen."""
     history = []
-    network = initialise("multiscale", {}, seed)
-    recipe = replace(RECIPES["multiscale"], epochs=epochs, learning_rate=LEARNING_RATE)
     with dataset.open_set(pool) as candidates, dataset.open_set(test) as held_out:
+        training = {"epochs": epochs, "learning_rate": LEARNING_RATE}
+        options, recipe = configure("multiscale", training, candidates.problem)
+        network = initialise("multiscale", options, seed)
         # Both strategies start from the same fields and weights; `random` just goes on in this order.
         order = seeds.stream(seed, "pool").permutation(len(candidates))
         chosen, rest = order[:start], order[start:]

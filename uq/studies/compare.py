@@ -18,6 +18,7 @@ from glunet.io import dataset, files, hdf5
 from glunet.io.dataset import Group
 from glunet.model import checkpoint
 from glunet.uq.errorbars.conformal import Conformal
+from glunet.uq.errorbars.methods import METHODS
 from glunet.uq.errorbars.surrogate import Materials, Surrogate, batches, mean_squared_error, relative_size, uncertain
 from glunet.uq.studies import scores
 
@@ -26,7 +27,7 @@ LEVELS = 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99
 
 def build(method: str, materials: Materials) -> Surrogate:
     torch.manual_seed(materials.seed)
-    return importlib.import_module(f"glunet.uq.errorbars.methods.{method}").build(materials)
+    return importlib.import_module(METHODS[method].module).build(materials)
 
 
 @torch.no_grad()

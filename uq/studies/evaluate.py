@@ -54,7 +54,7 @@ def evaluate(
     provenance: Provenance,
     model: Path | None = None,
 ) -> None:
-    network = (checkpoint.load_network(model) if model else NETWORKS[variant]()).hasten()
+    network = (checkpoint.load_network(model) if model else NETWORKS[variant].load()()).mixed_precision()
     predictor = Predictor.load(model) if model else None
     history = predictor.description["history"] if predictor else []
     with dataset.open_set(test) as fields, dataset.open_set(mc) as many, dataset.open_set(train) as seen:

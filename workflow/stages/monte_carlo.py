@@ -27,7 +27,7 @@ def monte_carlo(
     provenance: Provenance,
     model: Path | None = None,
 ) -> None:
-    network = (checkpoint.load_network(model) if model else NETWORKS[control]()).hasten()
+    network = (checkpoint.load_network(model) if model else NETWORKS[control].load()()).mixed_precision()
     draw = partial(Prior.load(source).draw, seed, "surrogate") if kind == "gaussian" else None
     with dataset.open_set(train) as pilot, dataset.open_set(mc) as solved:
         size = max(16, 8 * dataset.fields_at_once(pilot.problem))
