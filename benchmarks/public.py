@@ -8,7 +8,8 @@ docs/general-model.md says where the files come from. Each is given the paper's 
 import sys
 from pathlib import Path
 
-from glunet.app import batches as answers
+from glunet.app import batches
+from glunet.core import defaults
 from glunet.datagen.solvers.catalogue import solver
 from glunet.io.permeability import open_fields
 from glunet.uq.studies.general import measure, summarise
@@ -20,7 +21,7 @@ FILES = {
 }
 
 if __name__ == "__main__":
-    predictor = answers.load(Path(sys.argv[2]) if sys.argv[2:] else None)
+    predictor = batches.load(Path(sys.argv[2]) if sys.argv[2:] else defaults.MODEL)
     print("| fields | velocity error | 95% coverage | solved by default | worst by default |\n|---|---|---|---|---|")
     for label, (name, shape) in FILES.items():
         with open_fields(Path(sys.argv[1]) / name, {}, at="cells", shape=shape) as fields:

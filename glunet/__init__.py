@@ -1,12 +1,12 @@
-"""Uncertainty quantification for Darcy flow: `solve`, `predict` and `surrogate`."""
+"""Uncertainty quantification for Darcy flow: `solve`, `simulate`, `predict` and `surrogate`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from glunet.app.api import InputError, Prediction, Problem, Well, predict, solve, surrogate
+    from glunet.app.api import InputError, Prediction, Problem, Simulation, Well, predict, simulate, solve, surrogate
 
-__all__ = ["InputError", "Prediction", "Problem", "Well", "predict", "solve", "surrogate"]
+__all__ = ["InputError", "Prediction", "Problem", "Simulation", "Well", "predict", "simulate", "solve", "surrogate"]
 
 
 def __getattr__(name: str) -> Any:

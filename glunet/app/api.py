@@ -1,29 +1,42 @@
 """What the commands do, on arrays."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glunet.app import batches as answers
+from glunet.app import batches
 from glunet.core import defaults
 from glunet.core.conditions import Well
 from glunet.core.config import read_problem
 from glunet.core.errors import InputError
 from glunet.core.grid import At
 from glunet.core.problem import Problem
+from glunet.core.settings import SolverSettings
+from glunet.core.solution import ARRAYS
 from glunet.io.permeability import open_fields
 
 if TYPE_CHECKING:
     from glunet.model.flow import Flow
 
-__all__ = ["InputError", "Prediction", "Problem", "Well", "predict", "solve", "surrogate"]
+__all__ = ["InputError", "Prediction", "Problem", "Simulation", "Well", "predict", "simulate", "solve", "surrogate"]
 
 ProblemLike = Problem | Mapping[str, Any] | str | PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """The solver's arrays for one field. For a stack, each has an axis more in front."""
+
+    output: np.ndarray  # (3, y, x): p, ux, uy at the nodes
+    cell_pressure: np.ndarray  # (cells y, cells x): the mean over each cell
+    flux_x: np.ndarray  # (cells y, cells x + 1): volume per time through each face, along +x
+    flux_y: np.ndarray  # (cells y + 1, cells x): the same along +y
+    well_pressure: np.ndarray  # (well,)
 
 
 @dataclass(frozen=True)
@@ -45,15 +58,34 @@ def solve(
     *,
     log: bool = False,
     at: At | None = None,
-    method: Literal["stream", "saddle"] = "stream",
-    degree: int = 2,
+    method: str = SolverSettings.method,
+    degree: int = SolverSettings.degree,
+    refine: int = SolverSettings.refine,
 ) -> np.ndarray:
     """Finite elements. A field (y, x) gives (3, y, x) of p, ux, uy on the nodes; a stack (n, y, x) gives (n, 3, y, x).
 
     `problem` has the keys `domain`, `wells` and `boundaries`, or is a YAML file with them. The default is the paper's.
+    `refine` splits each cell into that many a side for the solve, and the result stays on the grid of K.
     """
     with open_fields(K, read_problem(problem), log, at) as fields:
-        return _gather(answers.solved(fields, method, degree), len(fields), np.ndim(K) == 2)["output"]
+        results = batches.solved(fields, SolverSettings(method, degree, refine), ["output"])
+        return _gather(results, len(fields), single=np.ndim(K) == 2)["output"]
+
+
+def simulate(
+    K: ArrayLike,
+    problem: ProblemLike = None,
+    *,
+    log: bool = False,
+    at: At | None = None,
+    method: str = SolverSettings.method,
+    degree: int = SolverSettings.degree,
+    refine: int = SolverSettings.refine,
+) -> Simulation:
+    """As `solve`, but with the pressures in cells and wells and the fluxes through faces too."""
+    with open_fields(K, read_problem(problem), log, at) as fields:
+        results = batches.solved(fields, SolverSettings(method, degree, refine), ARRAYS)
+        return Simulation(**_gather(results, len(fields), single=np.ndim(K) == 2))
 
 
 def predict(
@@ -68,8 +100,8 @@ def predict(
 ) -> Prediction:
     """The surrogate, with intervals of coverage `level`. Fields that it cannot be trusted with are solved instead."""
     with open_fields(K, read_problem(problem), log, at) as fields:
-        batches = answers.predicted(fields, Path(model) if model else None, tolerance, level)
-        return Prediction(**_gather(batches, len(fields), np.ndim(K) == 2))
+        results = batches.predicted(fields, _model_file(model), tolerance, level)
+        return Prediction(**_gather(results, len(fields), single=np.ndim(K) == 2))
 
 
 def surrogate(problem: ProblemLike = None, *, at: At | None = None, model: str | PathLike[str] | None = None) -> "Flow":
@@ -77,13 +109,21 @@ def surrogate(problem: ProblemLike = None, *, at: At | None = None, model: str |
     from glunet.model import checkpoint
     from glunet.model.flow import Flow
 
-    return Flow(checkpoint.load_network(Path(model or defaults.MODEL)), read_problem(problem), at).eval()
+    network = checkpoint.load_network(_model_file(model))
+    return Flow(network, read_problem(problem), at).eval()
 
 
-def _gather(batches: Iterator[answers.Batch], count: int, single: bool) -> answers.Batch:
-    whole: answers.Batch = {}
+def _model_file(model: object) -> Path:
+    if not isinstance(model, str | PathLike | None):
+        raise InputError(f"model: {model!r} will not do. Give the path of a file in results/CASE/models.")
+    return Path(model or defaults.MODEL)
+
+
+def _gather(results: batches.Batches, count: int, single: bool) -> batches.Batch:
+    """Join the batches of `count` fields, without their input."""
+    whole: batches.Batch = {}
     start = 0
-    for batch in batches:
+    for batch in results:
         stop = start + len(batch.pop("input"))
         for name, values in batch.items():
             if name not in whole:

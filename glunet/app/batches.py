@@ -1,16 +1,26 @@
-"""What `solve` and `predict` compute, as streams of batches that the command writes and the API gathers."""
+"""What `solve` and `predict` compute, as streams of batches that the command writes and the API gathers.
 
-from collections.abc import Iterator
+Both check all that they are given when they are called, and begin work when the first batch is asked for.
+"""
+
+import math
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
+from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glunet.app import workers as fem
+from glunet.app import workers
 from glunet.core import defaults
 from glunet.core.errors import InputError
+from glunet.core.grid import Grid
+from glunet.core.problem import Problem
+from glunet.core.settings import SolverSettings
+from glunet.core.solution import ARRAYS
+from glunet.datagen.solvers import AUTO, METHODS
 from glunet.io.dataset import fields_at_once
 from glunet.io.permeability import Fields
 
@@ -18,40 +28,31 @@ if TYPE_CHECKING:
     from glunet.uq.errorbars.predictor import Predictor
 
 Batch = dict[str, np.ndarray]  # the arrays of an output file, by their names there
+Batches = Generator[Batch, None, None]  # closing one ends its workers
+FLOWS = "output", "lower", "upper"  # of a prediction
+NODAL = *FLOWS, "std"  # each is (n, 3, y, x)
 
 
-def solved(fields: Fields, method: str, degree: int) -> Iterator[Batch]:
-    if method not in ("stream", "saddle") or degree not in (1, 2, 3):
-        raise InputError("The solver is stream or saddle, and its degree 1, 2 or 3.")
+def solved(fields: Fields, settings: SolverSettings, names: Sequence[str] = ARRAYS) -> Batches:
+    """The input, and the solution's arrays of these names."""
+    settings = _checked(settings, fields.problem.grid)
     fields.check()
-    with fem.solver(fields.problem, len(fields), method=method, degree=degree) as solve:
-        for K in fields.batches(max(2, fields_at_once(fields.problem))):
-            yield {"input": K[:, None], "output": solve(K)}
+    return _solve(fields, settings, names)
 
 
-def predicted(fields: Fields, model: Path | None, tolerance: float, level: float) -> Iterator[Batch]:
-    if not tolerance >= 0:
-        raise InputError(f"The tolerance is {tolerance}. Give a relative error such as 0.05, or inf never to solve.")
-    if not 0 < level < 1:
-        raise InputError(f"The level is {level}. Give a coverage between 0 and 1, such as 0.95.")
+def predicted(fields: Fields, model: Path, tolerance: float, level: float) -> Batches:
+    if not (_is_number(tolerance) and tolerance >= 0):
+        raise InputError(f"The tolerance is {tolerance!r}. Give a relative error such as 0.05, or inf never to solve.")
+    if not (_is_number(level) and 0 < level < 1):
+        raise InputError(f"The level is {level!r}. Give a coverage between 0 and 1, such as 0.95.")
     fields.check()
-    predictor, solve = load(model), None
-    with ExitStack() as running:
-        for K in fields.batches(max(1, fields_at_once(fields.problem) // 2)):
-            batch = {"input": K[:, None], **predictor(K, fields.problem, level)}
-            doubtful = batch["solved"] = defaults.needs_solver(batch, tolerance)
-            if doubtful.any():
-                solve = solve or running.enter_context(fem.solver(fields.problem, count=1))
-                batch["output"][doubtful] = batch["lower"][doubtful] = batch["upper"][doubtful] = solve(K[doubtful])
-                batch["std"][doubtful] = 0
-            yield batch
+    return _predict(fields, load(model), tolerance, level)
 
 
-def load(model: Path | None) -> "Predictor":
-    path = (model or defaults.MODEL).resolve()
-    if not path.is_file():
+def load(model: Path) -> "Predictor":
+    if not model.is_file():
         raise InputError(f"{model}: no such model file. Models are in results/CASE/models.")
-    return _load(path, path.stat().st_mtime_ns)
+    return _load(model.resolve(), model.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
@@ -59,3 +60,61 @@ def _load(path: Path, version: int) -> "Predictor":
     from glunet.uq.errorbars.predictor import Predictor
 
     return Predictor.load(path)
+
+
+def _checked(settings: SolverSettings, grid: Grid) -> SolverSettings:
+    """With plain integers, where a caller may have passed NumPy's."""
+    method, degree, refine = settings.method, settings.degree, settings.refine
+    if not (isinstance(method, str) and method in (AUTO, *METHODS)):
+        raise InputError(f"method: there is no solver {method!r}. Use one of {', '.join((AUTO, *METHODS))}.")
+    if not (_is_number(degree) and degree in (1, 2, 3)):
+        raise InputError(f"degree: {degree!r} will not do. Give 1, 2 or 3.")
+    if not (_is_number(refine) and refine >= 1 and refine % 1 == 0):
+        raise InputError(f"refine: {refine!r} will not do. Give a whole number, 1 or more.")
+    if refine > grid.max_refinement:
+        raise InputError(
+            f"refine: {refine} takes this grid of {grid.cells[0]}×{grid.cells[1]} cells past the limit on its size. "
+            f"Give {grid.max_refinement} at most."
+        )
+    return SolverSettings(method, int(degree), int(refine))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _solve(fields: Fields, settings: SolverSettings, names: Sequence[str]) -> Batches:
+    count = workers.how_many(fields.problem, settings, len(fields))
+    with workers.solver(fields.problem, settings, count) as solve:
+        for K in fields.batches(max(count, fields_at_once(fields.problem))):
+            solution = solve(K)
+            yield {"input": K[:, None]} | {name: getattr(solution, name) for name in names}
+
+
+def _predict(fields: Fields, predictor: "Predictor", tolerance: float, level: float) -> Batches:
+    problem = fields.problem
+    solve = None  # started only when a field needs it
+    with ExitStack() as running:
+        for K in fields.batches(max(1, fields_at_once(problem) // 2)):
+            batch = {"input": K[:, None], **predictor(K, problem, level)}
+            if math.isfinite(tolerance):
+                _impose(batch, problem)
+            batch["solved"] = defaults.needs_solver(batch, tolerance)
+            if batch["solved"].any():
+                solve = solve or running.enter_context(workers.solver(problem, SolverSettings()))
+                _replace_solved(batch, solve(K[batch["solved"]]).output)
+            yield batch
+
+
+def _impose(batch: Batch, problem: Problem) -> None:
+    """Make the network's pressure keep to what is known of it."""
+    for name in FLOWS:
+        problem.arrays.impose(batch[name][:, 0])
+    fixed = ~np.isnan(problem.arrays.fixed_pressure)
+    batch["std"][:, 0, fixed] = 0
+
+
+def _replace_solved(batch: Batch, output: np.ndarray) -> None:
+    for name in FLOWS:
+        batch[name][batch["solved"]] = output
+    batch["std"][batch["solved"]] = 0

@@ -1,13 +1,13 @@
-"""The `glunet` command. Everything slow to import waits until a command needs it."""
+"""The `glunet` command's options. Everything slow to import waits until a command needs it."""
 
 import argparse
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from glunet.core import defaults
 from glunet.core.errors import reported
+from glunet.datagen.solvers import AUTO, METHODS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,11 +15,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with reported():
             if arguments[:1] == ["run"] and arguments[1:] not in ([], ["-h"], ["--help"]):
-                from glunet.app.environments import run_workflow
+                from glunet.app.launch import run_workflow
 
                 return run_workflow(arguments[1:])
-            answer(parser().parse_args(arguments))
+            args = parser().parse_args(arguments)
+            from glunet.app import commands
+
+            commands.run(args)
     except KeyboardInterrupt:
+        print("glunet: interrupted.", file=sys.stderr)
         return 130
     return 0
 
@@ -39,9 +43,12 @@ def parser() -> argparse.ArgumentParser:
 
     top = argparse.ArgumentParser(prog="glunet", description="Darcy flow through rock of uncertain permeability.")
     commands = top.add_subparsers(dest="command", required=True)
+
     add = commands.add_parser("solve", parents=[shared], help="mixed finite elements").add_argument
     add("--degree", type=int, choices=(1, 2, 3), default=2, help="of the elements (default: %(default)s)")
-    add("--solver", choices=("stream", "saddle"), default="stream", help="saddle is the slower reference")
+    add("--solver", choices=(AUTO, *METHODS), default=AUTO, help="default: the fastest that supports the problem")
+    add("--refine", type=int, default=1, metavar="N", help="solve with each cell split into N by N (default: 1)")
+
     add = commands.add_parser("predict", parents=[shared], help="the surrogate, with error bars").add_argument
     add("--model", type=Path, metavar="FILE", help="from results/CASE/models (default: the general model)")
     add(
@@ -52,6 +59,7 @@ def parser() -> argparse.ArgumentParser:
         help="solve a field whose estimated velocity error is above this; inf never solves (default: %(default)s)",
     )
     add("--level", type=float, default=defaults.LEVEL, metavar="L", help="of the intervals (default: %(default)s)")
+
     add = commands.add_parser("run", help="the workflow, which writes results/ in this folder").add_argument
     add("target", metavar="TARGET", help="such as results/quick")
     add("options", nargs=argparse.REMAINDER, help="for Snakemake, such as --cores, --configfile or --profile")
@@ -63,60 +71,3 @@ def shape(text: str) -> tuple[int, ...]:
     if len(parts) not in (2, 3) or not all(part.strip().isdecimal() and int(part) for part in parts):
         raise argparse.ArgumentTypeError(f"{text!r} is not NY,NX or NZ,NY,NX, such as 220,60")
     return tuple(map(int, parts))
-
-
-def answer(args: argparse.Namespace) -> None:
-    """`solve` and `predict`."""
-    from glunet.app import batches as answers
-    from glunet.app import outputs
-    from glunet.core import config as settings
-    from glunet.core import progress
-    from glunet.io.permeability import open_fields
-
-    written = {"-o": args.output, "--plot": args.plot, "--report": args.report}
-    outputs.check_paths(written, [args.field, args.problem, getattr(args, "model", None)])
-    config = settings.read_problem(args.problem)
-    with ExitStack() as stack:
-        fields = stack.enter_context(open_fields(args.field, config, args.log, args.at, args.shape, args.key))
-        if args.command == "solve":
-            made_with = {"method": args.solver, "degree": args.degree}
-            batches = answers.solved(fields, args.solver, args.degree)
-        else:
-            made_with = {"model": str(args.model or "general"), "tolerance": str(args.tolerance), "level": args.level}
-            batches = answers.predicted(fields, args.model, args.tolerance, args.level)
-
-        # Entered last, the data are finished first, and so are kept even if a page or picture cannot be written.
-        sinks: list[AbstractContextManager] = [outputs.plot(args.plot, fields)] if args.plot else []
-        if args.report:
-            sinks.append(outputs.report(args.report, fields, settings.monte_carlo(config, fields.problem)))
-        sinks.append(outputs.data(args.output, fields, {"command": args.command, "log": args.log, **made_with}))
-        writers = [stack.enter_context(sink) for sink in sinks]
-
-        start, bar = 0, stack.enter_context(progress.bar(len(fields), args.command))
-        flagged: dict[str, list[int]] = {"solved": [], "unfamiliar": []}
-        for batch in batches:
-            for write in writers:
-                write(start, batch)
-            for name in flagged.keys() & batch.keys():
-                flagged[name] += (start + batch[name].nonzero()[0]).tolist()
-            start += len(batch["input"])
-            bar.update(len(batch["input"]))
-
-    ny, nx = fields.problem.grid.field_shape
-    print(f"{args.output}: {len(fields):,} field{'s' * (len(fields) > 1)} of {ny}×{nx} {fields.problem.grid.at}.")
-    if args.command == "predict":
-        unfamiliar = flagged["unfamiliar"]
-        if not answers.load(args.model).knows(fields.problem):
-            print("The model was trained on another problem or grid. To answer that one, give its case as --problem.")
-        if inexact := sorted(set(flagged["solved"]) - set(unfamiliar)):
-            print(
-                f"Solved by finite elements, since the estimated error is above {args.tolerance:g}: {listed(inexact)}."
-            )
-        if unfamiliar:
-            outcome = "Solved by finite elements, since" if flagged["solved"] else "Not to be trusted, since"
-            print(f"{outcome} unlike the training data: {listed(unfamiliar)}.")
-
-
-def listed(indices: list[int], most: int = 20) -> str:
-    more = f" and {len(indices) - most:,} more (see `solved` in the output)" if len(indices) > most else ""
-    return f"field{'s' * (len(indices) > 1)} {', '.join(map(str, indices[:most]))}{more}"

@@ -3,17 +3,14 @@
 import asyncio
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import yaml
 
 from glunet.core.errors import InputError, reported
-from glunet.workflow import locks
 
 PACKAGE = Path(__file__).parents[1]
 
@@ -25,6 +22,8 @@ def cache() -> Path:
 
 def prefix(name: str) -> Path:
     """The folder of the environment envs/NAME.yaml. It is named by that file's content, so it is never out of date."""
+    from glunet.workflow import locks  # needs fcntl, and so must wait until the system is known to have it
+
     spec = PACKAGE / "envs" / f"{name}.yaml"
     folder = cache() / f"{name}-{hashlib.sha256(spec.read_bytes()).hexdigest()[:12]}"
     # An environment cannot be moved into place, since it holds its own path. So a last file says that it is whole.
@@ -72,37 +71,6 @@ def command(name: str, argv: list[str]) -> tuple[list[str], dict[str, str]]:
     activation = activate(prefix(name), ActivationVariables(), Shell.bash).script
     variables = {key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "PYTHONHOME")}
     return ["bash", "-c", f'{activation}\nexec "$@"', name, *argv], variables | {"CC": "gcc", "PYTHONNOUSERSITE": "1"}
-
-
-def run_workflow(arguments: list[str]) -> int:
-    """Run the packaged Snakefile in the current folder, and return Snakemake's exit status."""
-    options = ["--snakefile", str(PACKAGE / "Snakefile"), "--workflow-profile", str(PACKAGE / "profiles/default")]
-    # On a cluster, which a profile or an executor names, --cores would limit all jobs together.
-    if not any(re.match(r"--(cores|jobs|profile|executor)(=|$)|-[a-zA-Z]*[cje]", word) for word in arguments):
-        options += ["--cores", "all"]
-    # With -I, a file of the user's in this folder cannot shadow one of Snakemake's modules.
-    argv = ["-I", "-m", "snakemake", *options, *_with_packaged_profiles(arguments)]
-    if find_spec("snakemake") and shutil.which("conda"):
-        argv, variables = [sys.executable, *argv], dict(os.environ)
-    else:
-        argv, variables = command("workflow", ["python", *argv])
-    variables.setdefault("SNAKEMAKE_CONDA_PREFIX", str(cache() / "rules"))
-    with subprocess.Popen(argv, env=variables) as snakemake:
-        while True:
-            try:
-                return snakemake.wait()
-            except KeyboardInterrupt:  # Snakemake got it too, and is cancelling its jobs
-                continue
-
-
-def _with_packaged_profiles(arguments: list[str]) -> list[str]:
-    """`slurm` and `profiles/slurm` name the packaged profile, unless the current folder has one of that name."""
-    words = [word for each in arguments for word in (each.split("=", 1) if each.startswith("--profile=") else [each])]
-    for i, word in enumerate(words[1:], 1):
-        packaged = PACKAGE / "profiles" / word.removeprefix("profiles/")
-        if words[i - 1] == "--profile" and packaged.is_dir() and not any(Path(word).glob("*.yaml")):
-            words[i] = str(packaged)
-    return words
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glunet.app.batches import Batch
+from glunet.app.batches import NODAL, Batch
 from glunet.core.errors import InputError
 from glunet.io import dataset, files, hdf5, vtk
 from glunet.io.permeability import Fields
@@ -15,7 +15,7 @@ from glunet.io.permeability import Fields
 Write = Callable[[int, Batch], None]
 HDF5 = ".h5", ".hdf5"
 PICTURES = ".png", ".pdf", ".svg"
-PILOT = 16  # the first fields of a stack set the scales of its statistics
+CELLWISE = ("cell_pressure",)
 
 
 def check_paths(written: Mapping[str, Path | None], read: list[Path | None]) -> None:
@@ -47,8 +47,10 @@ def _vtk(path: Path, fields: Fields) -> Iterator[Write]:
 
         def write(start: int, batch: Batch) -> None:
             for i, K in enumerate(batch["input"][:, 0]):
-                nodal = {name: values[i] for name, values in batch.items() if values.ndim > 1 and name != "input"}
-                write_one(start + i, K, nodal, {name: values[i] for name, values in batch.items() if values.ndim == 1})
+                nodal = {name: batch[name][i] for name in NODAL if name in batch}
+                scalars = {name: values[i] for name, values in batch.items() if values.ndim == 1}
+                cellwise = {name: batch[name][i] for name in CELLWISE if name in batch}
+                write_one(start + i, K, nodal, scalars, cellwise)
 
         yield write
 
@@ -61,45 +63,13 @@ def plot(path: Path, fields: Fields) -> Iterator[Write]:
     with files.atomic(path) as scratch:
 
         def write(start: int, batch: Batch) -> None:
-            if start == 0:
-                std = batch["std"][0] if "std" in batch and not batch["solved"][0] else None
-                figure = maps.flows({"": (np.log(batch["input"][0, 0]), batch["output"][0])}, fields.problem, std)
-                figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=120)
+            if start > 0:
+                return
+            with np.errstate(divide="ignore"):  # ln K is −∞ in impermeable rock
+                log_K = np.log(batch["input"][0, 0])
+            predicted = "solved" in batch and not batch["solved"][0]
+            std = batch["std"][0] if predicted else None
+            figure = maps.flows({"": (log_K, batch["output"][0])}, fields.problem, std)
+            figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=120)
 
         yield write
-
-
-@contextmanager
-def report(path: Path, fields: Fields, asked: Mapping[str, Any]) -> Iterator[Write]:
-    """The statistics of a stack. `asked` has the keys of a case's `monte_carlo`."""
-    if len(fields) < 2:
-        raise InputError("--report gives the statistics of a stack, and this is one field. For that, use --plot.")
-    import torch
-
-    from glunet.uq.answers.montecarlo import Statistics
-    from glunet.uq.report import statistics
-    from glunet.uq.report.page import Page
-
-    waiting: list[np.ndarray] = []
-    total, predicted = None, 0
-
-    def write(start: int, batch: Batch) -> None:
-        nonlocal total, predicted
-        predicted += (~batch["solved"]).sum() if "solved" in batch else 0
-        waiting.append(batch["output"])
-        if start + len(batch["output"]) >= min(PILOT, len(fields)):
-            flows = torch.from_numpy(np.concatenate(waiting))
-            total = total or Statistics(fields.problem, asked, flows, len(fields), extra=0)
-            total.add(flows, flows)
-            waiting.clear()
-
-    yield write
-    assert total
-    page = Page(f"Flow statistics of {Path(fields.stack.name).name}")
-    page.lead(
-        f"{len(fields):,} fields of permeability, {len(fields) - predicted:,} of them solved by finite elements"
-        + (f" and {predicted:,} predicted by the surrogate, whose error is not in the intervals." if predicted else ".")
-    )
-    page.text(f"{statistics.describe(fields.problem)} The intervals take the fields to be independent realisations.")
-    statistics.add(page, fields.problem, total.maps.result(), total.summary(), len(fields))
-    page.write(path)

@@ -3,93 +3,134 @@
 Workers serve where dolfinx is not installed, in an environment that is built on first use, and share out long stacks.
 """
 
-import importlib.util
 import json
+import math
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from glunet.app import pipes, system
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
+from glunet.core.settings import SolverSettings
+from glunet.core.solution import ARRAYS, Solution
 
+MAX_WORKERS = 8
 NODES_PER_WORKER = 150 * 65 * 65  # about as long to solve as a worker takes to start
-START = "import runpy, sys; runpy.run_path(sys.argv[1])['load_package'](); import glunet.app.workers; glunet.app.workers.serve(sys.argv[2])"
+NODES_AT_ONCE = 1_000_000  # of all workers together, since one on a large grid takes gigabytes
+ENTRY = Path(__file__).parents[1] / "entry.py"
+START = """
+import runpy, sys
+runpy.run_path(sys.argv[1])["load_package"]()
+from glunet.app.workers import serve
+serve()
+"""
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+Solve = Callable[[np.ndarray], Solution]
+
+
+def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
+    """The number of workers that pays for a stack, and that memory allows."""
+    nodes = math.prod(problem.grid.refined(settings.refine).node_shape)
+    worthwhile = min(fields, fields * nodes // NODES_PER_WORKER)
+    affordable = min(system.cores(), NODES_AT_ONCE // nodes, MAX_WORKERS)
+    return max(1, min(worthwhile, affordable))
 
 
 @contextmanager
-def solver(problem: Problem, count: int, **options: Any) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
-    """A function from K (n, y, x) to flows (n, 3, y, x), for about `count` fields in all."""
-    here, nodes = importlib.util.find_spec("dolfinx") is not None, int(np.prod(problem.grid.node_shape))
-    # A worker on a large grid takes gigabytes, so there are fewer of those.
-    workers = max(1, min(_cores(), count, count * nodes // NODES_PER_WORKER, 1_000_000 // nodes, 8))
-    if here and workers == 1:
-        from glunet.core.settings import SolverSettings
-        from glunet.datagen.solvers.solver import Solver
-
-        s = Solver(problem, SolverSettings(**options))
-        yield lambda K: s(K).output
+def solver(problem: Problem, settings: SolverSettings, workers: int = 1) -> Iterator[Solve]:
+    """A function from K (n, y, x) to its solution."""
+    system.require_linux("The finite element solver", ", or predict with --tolerance inf, which never solves")
+    if workers == 1 and find_spec("dolfinx"):
+        yield _local_solver(problem, settings)
         return
+    setup = {"problem": json.dumps(problem.to_config()), "settings": json.dumps(asdict(settings))}
+    with ExitStack() as running:
+        # A worker that is killed while it compiles cannot clear up after itself.
+        temporary = running.enter_context(TemporaryDirectory(prefix="glunet-", ignore_cleanup_errors=True))
+        pool = [running.enter_context(_worker(temporary)) for _ in range(workers)]
+        _ask(pool, [setup] * workers)
+        yield partial(_share_out, pool, problem)
 
-    arguments = [
-        "-I",
-        "-c",
-        START,
-        str(Path(__file__).parents[1] / "entry.py"),
-        json.dumps([problem.to_config(), options]),
-    ]
-    if here:
-        argv, env = [sys.executable, *arguments], dict(os.environ)
+
+def serve() -> None:
+    """A worker's life: it is told a problem, and then answers each stack on its standard input until that ends."""
+    requests = sys.stdin.buffer
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what libraries print must not mix with the replies
+    with suppress(EOFError, BrokenPipeError), replies:  # the parent has ended
+        try:
+            setup = {name: json.loads(text.item()) for name, text in pipes.receive(requests).items()}
+            solve = _local_solver(Problem.from_config(setup["problem"]), SolverSettings(**setup["settings"]))
+            pipes.send(replies, {})
+            while True:
+                solution = solve(pipes.receive(requests)["K"])
+                pipes.send(replies, {name: getattr(solution, name) for name in ARRAYS})
+        except InputError as error:
+            pipes.send(replies, {"error": str(error)})
+
+
+def _local_solver(problem: Problem, settings: SolverSettings) -> Solve:
+    from glunet.datagen.solvers.solver import Solver
+
+    return Solver(problem, settings)
+
+
+@contextmanager
+def _worker(temporary: str) -> Iterator[subprocess.Popen]:
+    """A process that does not outlive the block."""
+    arguments = ["-I", "-c", START, str(ENTRY)]
+    if find_spec("dolfinx"):
+        argv, variables = [sys.executable, *arguments], dict(os.environ)
     else:
         from glunet.app import environments
 
-        argv, env = environments.command("fem", ["python", *arguments])
-    env |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-    with ExitStack() as running:
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": env}
-        pool: list[Any] = [running.enter_context(subprocess.Popen(argv, **pipes)) for _ in range(workers)]
-
-        def solve(K: np.ndarray) -> np.ndarray:
-            try:
-                for worker, part in zip(pool, np.array_split(K, workers), strict=True):
-                    _send(worker.stdin, part)
-                return np.concatenate([_receive(worker.stdout, (3, *problem.grid.node_shape)) for worker in pool])
-            except BrokenPipeError:
-                raise InputError("The solver stopped. If it gave no reason above, it ran out of memory.") from None
-
-        yield solve
+        argv, variables = environments.command("fem", ["python", *arguments])
+    variables |= ONE_THREAD | {"TMPDIR": temporary}
+    # In a session of its own, a worker does not get the terminal's Ctrl-C, and can be ended with all that it started.
+    worker = subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables, start_new_session=True
+    )
+    try:
+        yield worker
+    except BaseException:
+        os.killpg(worker.pid, signal.SIGKILL)
+        raise
+    finally:
+        worker.communicate()  # closes the pipes, and waits
 
 
-def serve(request: str) -> None:
-    """A worker: answers each stack on its standard input, until that ends."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what libraries print must not mix with the answers
-    from glunet.core.settings import SolverSettings
-    from glunet.datagen.solvers.solver import Solver
-
-    config, options = json.loads(request)
-    solve = Solver(problem := Problem.from_config(config), SolverSettings(**options))
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        _send(answers, solve(_receive(sys.stdin.buffer, problem.grid.field_shape)).output)
+def _share_out(pool: list[subprocess.Popen], problem: Problem, K: np.ndarray) -> Solution:
+    busy = pool[: len(K)]
+    replies = _ask(busy, [{"K": part} for part in np.array_split(K, len(busy))])
+    arrays = {name: np.concatenate([reply[name] for reply in replies]) for name in ARRAYS}
+    return Solution(problem, K, **arrays)
 
 
-def _send(pipe: IO[bytes], stack: np.ndarray) -> None:
-    pipe.write(len(stack).to_bytes(8) + stack.astype(float).tobytes())
-    pipe.flush()
-
-
-def _receive(pipe: IO[bytes], shape: tuple[int, ...]) -> np.ndarray:
-    header = pipe.read(8)
-    stack = np.empty((int.from_bytes(header), *shape))
-    if len(header) < 8 or pipe.readinto(stack.reshape(-1)) < stack.nbytes:  # type: ignore[attr-defined]
-        raise BrokenPipeError
-    return stack
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _ask(pool: list[subprocess.Popen], requests: list[dict]) -> list[dict[str, np.ndarray]]:
+    """Each worker's reply to its request. They work at the same time."""
+    replies = []
+    try:
+        for worker, request in zip(pool, requests, strict=True):
+            assert worker.stdin
+            pipes.send(worker.stdin, request)
+        for worker in pool:
+            assert worker.stdout
+            reply = pipes.receive(worker.stdout)
+            if "error" in reply:
+                raise InputError(reply["error"].item())
+            replies.append(reply)
+    except (BrokenPipeError, EOFError):
+        raise InputError("The solver stopped. If it gave no reason above, it ran out of memory.") from None
+    return replies

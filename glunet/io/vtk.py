@@ -18,7 +18,7 @@ Arrays = dict[str, np.ndarray]  # (y, x) for a scalar, (3, y, x) for a vector
 
 class Write(Protocol):
     def __call__(
-        self, index: int, K: np.ndarray, nodal: Mapping[str, np.ndarray], scalars: Mapping[str, float] | None = None
+        self, index: int, K: np.ndarray, nodal: Arrays, scalars: Mapping[str, float] = ..., cellwise: Arrays = ...
     ) -> None: ...
 
 
@@ -36,10 +36,14 @@ def writer(path: Path, problem: Problem, count: int) -> Iterator[Write]:
     with ExitStack() as pending:
 
         def write(
-            index: int, K: np.ndarray, nodal: Mapping[str, np.ndarray], scalars: Mapping[str, float] | None = None
+            index: int,
+            K: np.ndarray,
+            nodal: Arrays,
+            scalars: Mapping[str, float] | None = None,
+            cellwise: Arrays | None = None,
         ) -> None:
             points: Arrays = {}
-            cells: Arrays = {}
+            cells = dict(cellwise or {})
             for name, channels in nodal.items():
                 (p, ux, uy), tail = np.asarray(channels, float), "" if name == "output" else f"_{name}"
                 points |= {f"p{tail}": p, f"velocity{tail}": np.stack([ux, uy, np.zeros_like(p)])}

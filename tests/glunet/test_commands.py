@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -10,9 +11,10 @@ import torch
 import yaml
 
 import glunet
-from glunet.app import workers as fem
+from glunet.app import workers
 from glunet.app.cli import main
 from glunet.core.problem import Problem
+from glunet.core.settings import SolverSettings
 from glunet.datagen.fields import geology
 from glunet.datagen.fields.prior import Prior
 from glunet.datagen.solvers.solver import Solver
@@ -46,8 +48,9 @@ def known(small_case):
         return file["input"][:], file["output"][:]
 
 
-def test_help_and_import_load_neither_torch_nor_dolfinx():
-    code = "import sys, glunet.app.cli; glunet.app.cli.parser().format_help(); print({'torch', 'dolfinx'} & set(sys.modules))"
+def test_help_and_import_load_no_heavy_package():
+    code = "import sys; from glunet.app.cli import parser; parser().format_help();"
+    code += "print({'torch', 'dolfinx', 'numpy', 'yaml', 'dataclasses'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -71,12 +74,11 @@ def test_an_output_file_is_a_valid_input_even_per_cell(run):
     np.testing.assert_array_equal(run("solve", Path("out.h5").rename("first.h5"))["output"], first["output"])
 
 
-def test_workers_give_the_same_flows_in_the_same_order(monkeypatch, known):
-    monkeypatch.setattr(fem, "NODES_PER_WORKER", 1)
-    monkeypatch.setattr(fem, "_cores", lambda: 2)
+def test_workers_give_the_same_flows_in_the_same_order(known):
     K, flow = known
-    with fem.solver(Problem(cells=(24, 20)), 5) as solve:
-        np.testing.assert_allclose(np.concatenate([solve(K[:5, 0]), solve(K[5:6, 0])]), flow[:6], atol=1e-6)
+    with workers.solver(Problem(cells=(24, 20)), SolverSettings(), workers=2) as solve:
+        outputs = [solve(K[:5, 0]).output, solve(K[5:6, 0]).output]
+    np.testing.assert_allclose(np.concatenate(outputs), flow[:6], atol=1e-6)
 
 
 @pytest.mark.parametrize("model", ["multiscale", "glunet", "densed"])
@@ -103,7 +105,7 @@ def test_unfamiliar_fields_and_problems_go_to_the_solver(run, trained, known, ca
 
 def test_the_general_model_on_the_papers_fields(field_settings):
     for terms, limit in (500, 0.01), ("all", 0.02):
-        K = np.exp(Prior.build(field_settings | {"terms": terms}, Problem()).draw(7, "unit test", 0, 8))
+        K = np.exp(Prior.build(replace(field_settings, terms=terms), Problem()).draw(7, "unit test", 0, 8))
         result, truth = glunet.predict(K), glunet.solve(K)
         assert not result.solved.any() and velocity_errors(result.output, truth).mean() < limit
         assert 0.9 <= ((result.lower <= truth) & (truth <= result.upper))[:, uncertain(Problem())].mean() <= 0.99

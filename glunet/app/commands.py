@@ -1,0 +1,92 @@
+"""`glunet solve` and `glunet predict`: from the parsed options to files, and a few lines on what was done."""
+
+from argparse import Namespace
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import asdict
+from typing import Any
+
+from glunet.app import batches, outputs
+from glunet.app.report import report
+from glunet.core import config, defaults, progress
+from glunet.core.settings import SolverSettings
+from glunet.io.permeability import Fields, open_fields
+
+Sink = AbstractContextManager[outputs.Write]
+Flagged = dict[str, list[int]]  # the numbers of the fields for which each flag of a prediction is set
+
+
+def run(args: Namespace) -> None:
+    written = {"-o": args.output, "--plot": args.plot, "--report": args.report}
+    outputs.check_paths(written, read=[args.field, args.problem, getattr(args, "model", None)])
+    case = config.read_problem(args.problem)
+    with open_fields(args.field, case, args.log, args.at, args.shape, args.key) as fields:
+        COMMANDS[args.command](args, fields, case)
+
+
+def solve(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
+    settings = SolverSettings(args.solver, args.degree, args.refine)
+    _write(batches.solved(fields, settings), args, fields, case, asdict(settings))
+
+
+def predict(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
+    model = args.model or defaults.MODEL
+    results = batches.predicted(fields, model, args.tolerance, args.level)
+    settings = {"model": str(args.model or "general"), "tolerance": str(args.tolerance), "level": args.level}
+    flagged = _write(results, args, fields, case, settings)
+
+    if not batches.load(model).knows(fields.problem):
+        print("The model was trained on another problem or grid. To answer that one, give its case as --problem.")
+    if inexact := sorted(set(flagged["solved"]) - set(flagged["unfamiliar"])):
+        print(f"Solved by finite elements, since the estimated error is above {args.tolerance:g}: {_listed(inexact)}.")
+    if flagged["unfamiliar"]:
+        outcome = "Solved by finite elements" if flagged["solved"] else "Not to be trusted"
+        print(f"{outcome}, since unlike the training data: {_listed(flagged['unfamiliar'])}.")
+
+
+COMMANDS = {"solve": solve, "predict": predict}
+
+
+def _write(
+    results: batches.Batches, args: Namespace, fields: Fields, case: Mapping[str, Any], settings: Mapping[str, Any]
+) -> Flagged:
+    """Pass each batch to every file that was asked for."""
+    flagged: Flagged = {"solved": [], "unfamiliar": []}
+    with ExitStack() as stack:
+        writers = [stack.enter_context(sink) for sink in _sinks(args, fields, case, settings)]
+        bar = stack.enter_context(progress.bar(len(fields), args.command))
+        start = 0
+        for batch in stack.enter_context(closing(results)):
+            for write in writers:
+                write(start, batch)
+            for name in flagged.keys() & batch.keys():
+                flagged[name] += (start + batch[name].nonzero()[0]).tolist()
+            start += len(batch["input"])
+            bar.update(len(batch["input"]))
+
+    grid = fields.problem.grid
+    ny, nx = grid.field_shape
+    print(f"{args.output}: {len(fields):,} {_noun(len(fields))} of {ny}×{nx} {grid.at}.")
+    return flagged
+
+
+def _sinks(args: Namespace, fields: Fields, case: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Sink]:
+    """Entered last, the data are finished first, and so are kept even if a page or picture cannot be written."""
+    sinks: list[Sink] = []
+    if args.plot:
+        sinks.append(outputs.plot(args.plot, fields))
+    if args.report:
+        sinks.append(report(args.report, fields, config.monte_carlo(case, fields.problem)))
+    sinks.append(outputs.data(args.output, fields, {"command": args.command, "log": args.log, **settings}))
+    return sinks
+
+
+def _listed(indices: list[int], most: int = 20) -> str:
+    text = f"{_noun(len(indices))} {', '.join(map(str, indices[:most]))}"
+    if len(indices) > most:
+        text += f" and {len(indices) - most:,} more (see `solved` in the output)"
+    return text
+
+
+def _noun(count: int) -> str:
+    return "field" if count == 1 else "fields"
