@@ -21,7 +21,7 @@ from glunet.datagen.fields import kle
 from glunet.datagen.fields.covariance import Covariance
 from glunet.datagen.fields.prior import Prior
 from glunet.io import dataset, files
-from glunet.io.readers import open_stack
+from glunet.io.readers.stack import open_stack
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS
 from glunet.model.train import Trainer

@@ -13,7 +13,7 @@ from glunet.core.errors import InputError
 from glunet.core.grid import ALONG, At
 from glunet.core.problem import Problem
 from glunet.io.dataset import fields_at_once
-from glunet.io.readers import Stack, open_stack
+from glunet.io.readers.stack import Stack, open_stack
 
 IMPERMEABLE = 1e-8  # of the median K
 MAX_CONTRAST = 1e14

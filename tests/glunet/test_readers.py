@@ -15,7 +15,10 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from glunet.core.errors import InputError
-from glunet.io.readers import SUFFIXES, Stack, open_stack, read_measurements, spool
+from glunet.io.readers import spool
+from glunet.io.readers.formats import SUFFIXES
+from glunet.io.readers.measurements import read_measurements
+from glunet.io.readers.stack import Stack, open_stack
 
 STACK = np.random.default_rng(0).integers(1, 4000, (3, 5, 7)) / 16
 K = STACK[0]
@@ -276,7 +279,8 @@ def test_stacks_are_streamed(name: str, order: Any, monkeypatch: pytest.MonkeyPa
 
 
 def test_importing_loads_only_numpy() -> None:
-    code = "import sys, glunet.io.readers, glunet.io.vtk; assert not {'scipy', 'h5py', 'meshio', 'pyevtk'} & set(sys.modules)"
+    code = "import sys, glunet.io.readers.stack, glunet.io.vtk;"
+    code += "assert not {'scipy', 'h5py', 'meshio', 'pyevtk'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
 
 

@@ -5,7 +5,6 @@ array from a deck or a bare include file, and refuses a file that goes on to cha
 """
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain, islice
@@ -14,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from glunet.core.errors import InputError
+from glunet.io.readers import deck
 from glunet.io.readers.spool import BLOCK, spool, stored
 from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, flat_shape, layout, option
-from glunet.io.readers.text import Row, is_number, lines, number
+from glunet.io.readers.text import Row, is_number, number
 
-TOKEN = re.compile(r"""--.*|'[^']*'|"[^"]*"|/|(?:(?!--)[^\s/])+""")
 # For each keyword that edits arrays: which item of its records names the array that changes.
 EDITS = {
     **dict.fromkeys(["ADD", "ADDREG", "EQUALS", "EQUALREG", "MULTIPLY", "MULTIREG", "OPERATE", "OPERATER"], 0),
@@ -28,7 +27,7 @@ EDITS = {
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
-    wanted, rows = (key or "PERMX").upper(), _rows(path, path.parent)
+    wanted, rows = (key or "PERMX").upper(), deck.rows(path)
     arrays: dict[str, Lazy] = {}
     grid: Shape | None = None
     box: list[str] = []
@@ -36,21 +35,21 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     for line, (word, *rest) in rows:
         word, body = word.upper(), chain([(line, rest)], rows)
         if word in ("SPECGRID", "DIMENS"):
-            nx, ny, nz = islice(chain.from_iterable(_values(iter([(line, _record(body, word))]), 3)), 3)
+            nx, ny, nz = islice(chain.from_iterable(_values(iter([(line, deck.record(body, word))]), 3)), 3)
             layout(grid := (int(nz), int(ny), int(nx)))
         elif word in ("BOX", "ENDBOX"):
-            box = _record(body, word) if word == "BOX" else []
+            box = deck.record(body, word) if word == "BOX" else []
         elif word.startswith("RPT"):  # lists the names of arrays
-            _record(body, word)
+            deck.record(body, word)
         elif word in EDITS:
-            while record := _record(body, word):
+            while record := deck.record(body, word):
                 if (target := "".join(record[EDITS[word] :][:1]).upper()) in (wanted, "ACTNUM"):
                     raise _edited(line, word, target)
         elif word in (wanted, "ACTNUM"):
             full = (1, *(grid or shape or ()))[-3:]
             if word in arrays or (box and box != [str(end) for n in full[::-1] for end in (1, n)]):
                 raise _edited(line, f"a second {word}" if word in arrays else "BOX", word)
-            file, size = spool(_values(_until_slash(body, word), math.prod(grid) if grid else 10**9), files)
+            file, size = spool(_values(deck.until_slash(body, word), math.prod(grid) if grid else 10**9), files)
             arrays[word] = stored(file, (size,))
         elif word == "END":
             break
@@ -71,41 +70,6 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     if active:
         values = Lazy((size,), values.dtype, lambda a, b: np.where(active[a:b] == 0, 0.0, arrays[wanted][a:b]))
     return arrange(values, shape, "cells", grid)
-
-
-def _rows(path: Path, root: Path, within: tuple[Path, ...] = ()) -> Iterator[Row]:
-    """The tokens of each line, up to a comment or a slash, with included files in their place."""
-    rows = ((line, tokens) for line, text in lines(path) if (tokens := _tokens(text)))
-    for line, tokens in rows:
-        if tokens == ["TITLE"]:  # free text follows
-            next(rows, None)
-        elif tokens[0].upper() == "INCLUDE":
-            name = "".join(_record(chain([(line, tokens[1:])], rows), "INCLUDE"))
-            included = root / name.replace("\\", "/")
-            if not included.is_file() or included in within:
-                raise InputError(f"line {line}: INCLUDE {name!r} is missing or includes itself. Mend its path.")
-            # A line's number is of no use without its file's name, so it travels as the INCLUDE's.
-            yield from ((line, tokens) for _, tokens in _rows(included, root, (*within, included)))
-        else:
-            yield line, tokens
-
-
-def _tokens(text: str) -> list[str]:
-    tokens = [token for token in TOKEN.findall(text) if not token.startswith("--")]
-    return [token.strip("'\" ") for token in (tokens[: tokens.index("/") + 1] if "/" in tokens else tokens)]
-
-
-def _until_slash(rows: Iterator[Row], word: str) -> Iterator[Row]:
-    for line, tokens in rows:
-        if tokens[-1:] == ["/"]:
-            yield line, tokens[:-1]
-            return
-        yield line, tokens
-    raise InputError(f"{word} does not end with a slash, so the file may be truncated. Restore it, or add the '/'.")
-
-
-def _record(rows: Iterator[Row], word: str) -> list[str]:
-    return [token for _, tokens in _until_slash(rows, word) for token in tokens]
 
 
 def _values(rows: Iterator[Row], longest: int) -> Iterator[list[float]]:

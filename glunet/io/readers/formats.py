@@ -1,13 +1,8 @@
-"""From a file's extension to its reader."""
+"""From a file's extension to its reader. Needs only the standard library, because the Snakefile reads it."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from glunet.core.errors import InputError
-from glunet.io.readers.stack import Shape, Stack, blame, layout
 
 # Each module has read(path, shape, key, files) -> Stack, and leaves what must stay open on the ExitStack `files`.
 FORMATS = {
@@ -19,22 +14,11 @@ FORMATS = {
     "eclipse": (".grdecl", ".inc", ".data", ".prop"),
 }
 SUFFIXES = {suffix: module for module, suffixes in FORMATS.items() for suffix in suffixes}
+MEASUREMENTS = "glunet.io.readers.measurements"  # it has read_measurements(path), whatever the extension
 
 
-@contextmanager
-def open_stack(path: Path, shape: Shape | None = None, key: str | None = None) -> Iterator[Stack]:
-    """The fields of a file. `shape` is ([nz,] ny, nx) of a flat list; `key` picks an array, column or keyword."""
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
+def reader(path: Path) -> str:
+    """The name of the module that reads a file of fields."""
+    if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: the extension names no known format. Use one of {', '.join(SUFFIXES)}.")
-    reader = import_module(f"glunet.io.readers.{SUFFIXES[suffix]}")
-    with ExitStack() as files:
-        with blame(path):
-            if shape is not None:
-                if len(shape := tuple(shape)) not in (2, 3) or min(shape) < 1:
-                    raise InputError("--shape takes NY,NX or NZ,NY,NX, as positive whole numbers.")
-                layout(shape)
-            if not path.stat().st_size:
-                raise InputError("the file is empty. Save it again.")
-            stack = reader.read(path, shape, key, files)
-        yield replace(stack, name=str(path))
+    return f"glunet.io.readers.{SUFFIXES[path.suffix.lower()]}"

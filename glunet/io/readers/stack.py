@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from glunet.core.errors import InputError
 from glunet.core.grid import At, check_grid
 from glunet.core.limits import MAX_CELLS, MAX_NODES, MIN_CELLS
+from glunet.io.readers import formats
 
 Shape = tuple[int, ...]
 
@@ -59,6 +62,22 @@ class Stack:
         if hasattr(rows, "mask"):
             values[rows.mask] = np.nan
         return values.reshape(-1)[skip : skip + length].reshape(-1, *self.shape)
+
+
+@contextmanager
+def open_stack(path: Path, shape: Shape | None = None, key: str | None = None) -> Iterator[Stack]:
+    """The fields of a file. `shape` is ([nz,] ny, nx) of a flat list; `key` picks an array, column or keyword."""
+    reader = import_module(formats.reader(path))
+    with ExitStack() as files:
+        with blame(path):
+            if shape is not None:
+                if len(shape := tuple(shape)) not in (2, 3) or min(shape) < 1:
+                    raise InputError("--shape takes NY,NX or NZ,NY,NX, as positive whole numbers.")
+                layout(shape)
+            if not path.stat().st_size:
+                raise InputError("the file is empty. Save it again.")
+            stack = reader.read(path, shape, key, files)
+        yield replace(stack, name=str(path))
 
 
 def arrange(values: Any, shape: Shape | None, at: At = "nodes", stated: Shape | None = None) -> Stack:
