@@ -5,6 +5,7 @@ That matrix commutes with the grid's mirror symmetries. Each mode is therefore e
 eigenproblem and every draw split into blocks on a quarter of the grid (a half, if the anisotropy is rotated).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from glunet.datagen.fields.covariance import Covariance
+from glunet.datagen.fields.covariance import CovarianceMatrix
 
 DENSE = 1200  # the size up to which a block is decomposed whole; larger ones go to Lanczos
 SPARE = 8  # modes computed beyond those wanted, so that a cut through equal eigenvalues sees all of them
@@ -31,82 +32,131 @@ class KLE:
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
         """Coefficients (n, term) → flat fields (n, point) with mean zero."""
-        parts = np.stack([z[:, terms] @ modes for terms, modes in self._blocks], axis=1)
-        signs = scipy.linalg.hadamard(len(self.images), parts.dtype)
-        return (signs @ parts).reshape(len(z), -1).take(self._unfold, axis=1)
+        by_block = np.stack([z[:, terms] @ modes for terms, modes in self._blocks], axis=1)
+        signs = scipy.linalg.hadamard(len(self.images), by_block.dtype)
+        by_mirror = signs @ by_block
+        return by_mirror.reshape(len(z), -1).take(self._grid_order, axis=1)
 
     @cached_property
     def _blocks(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(np.flatnonzero(self.block == b), self.modes[self.block == b]) for b in range(len(self.images))]
+        """The terms of each block, and their modes."""
+        members = [np.flatnonzero(self.block == block) for block in range(len(self.images))]
+        return [(terms, self.modes[terms]) for terms in members]
 
     @cached_property
-    def _unfold(self) -> np.ndarray:
-        return np.unique(self.images, return_index=True)[1]
+    def _grid_order(self) -> np.ndarray:
+        """Where each point of the grid is among the images."""
+        _, places = np.unique(self.images, return_index=True)
+        return places
 
 
-def expand(covariance: Covariance, terms: int) -> KLE:
+def expand(covariance: CovarianceMatrix, terms: int) -> KLE:
     """The leading `terms` modes. Their signs and order follow a rule, so they do not depend on the LAPACK in use."""
-    index = np.arange(np.prod(covariance.shape)).reshape(covariance.shape)
-    if np.allclose(covariance.table, covariance.table[::-1], rtol=1e-12, atol=0):
-        mirrors = np.stack([index, index[:, ::-1], index[::-1], index[::-1, ::-1]]).reshape(4, -1)
-    else:
-        mirrors = np.stack([index, index[::-1, ::-1]]).reshape(2, -1)
-    images = mirrors[:, mirrors.min(axis=0) == index.ravel()]
-
-    count = int(1.15 * terms / len(images)) + 2 * SPARE
+    images = _images(covariance)
+    signs = scipy.linalg.hadamard(len(images))  # (block, mirror)
+    per_block = int(1.15 * terms / len(signs)) + 2 * SPARE
     while True:
-        blocks = [_block_modes(covariance, images, signs, count) for signs in scipy.linalg.hadamard(len(images))]
-        values = np.concatenate([values for values, _ in blocks])
-        falling = np.argsort(-values)
-        order = falling[np.lexsort((falling, _clusters(values[falling])))][:terms]
-        cut = max(values[order].min(), 1e-12 * values.max())
-        if all(len(found) < count or found[-SPARE] <= cut for found, _ in blocks):
+        values, modes = zip(*(_block_modes(covariance, images, row, per_block) for row in signs), strict=True)
+        eigenvalues = np.concatenate(values)
+        kept = _falling_order(eigenvalues)[:terms]
+        cut = max(eigenvalues[kept].min(), 1e-12 * eigenvalues.max())
+        # A block has given all that it should if it has run out, or if its spare modes lie below the cut.
+        if all(len(found) < per_block or found[-SPARE] <= cut for found in values):
             break
-        count *= 2  # a strong anisotropy fills the blocks unevenly
-    block = np.repeat(np.arange(len(blocks)), [len(found) for found, _ in blocks])
-    return KLE(values[order], np.concatenate([modes for _, modes in blocks])[order], block[order], images)
+        per_block *= 2  # a strong anisotropy fills the blocks unevenly
+    block = np.repeat(np.arange(len(signs)), [len(found) for found in values])
+    return KLE(eigenvalues[kept], np.concatenate(modes)[kept], block[kept], images)
+
+
+def _images(covariance: CovarianceMatrix) -> np.ndarray:
+    """(mirror, representative point), for the mirrors that leave the covariance as it is. The first is the identity."""
+    index = np.arange(covariance.size).reshape(covariance.shape)
+    half_turn = index[::-1, ::-1]
+    along_the_axes = np.allclose(covariance.table, covariance.table[::-1], rtol=1e-12, atol=0)
+    mirrored = [index, index[:, ::-1], index[::-1], half_turn] if along_the_axes else [index, half_turn]
+    images = np.reshape(mirrored, (len(mirrored), -1))
+    is_representative = images[0] == images.min(axis=0)
+    return images[:, is_representative]
 
 
 def _block_modes(
-    covariance: Covariance, images: np.ndarray, signs: np.ndarray, count: int
+    covariance: CovarianceMatrix, images: np.ndarray, signs: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Up to `count` leading eigenvalues of one symmetry class, with √λ φ at the representative points."""
     # A point on a mirror's axis is its own image: it counts twice in an even mode, and an odd mode vanishes there.
     multiplicity = signs @ (images == images[0])
-    live = multiplicity > 0
-    points, weight = images[:, live], multiplicity[live] ** -0.5
-    n = len(weight)
+    nonzero = multiplicity > 0
+    points, weight = images[:, nonzero], multiplicity[nonzero] ** -0.5
 
-    if n <= max(DENSE, 8 * count):
-        matrix = sum(s * covariance.between(points[0], image) for s, image in zip(signs, points, strict=True))
-        values, vectors = scipy.linalg.eigh(weight[:, None] * matrix * weight, driver="evd", overwrite_a=True)
+    if len(weight) <= max(DENSE, 8 * count):
+        rising, vectors = _by_lapack(covariance, points, signs, weight)
     else:
-        # The shift lets Lanczos finish where a smooth kernel's eigenvalues sink into rounding error.
-        shift = 1e-4 * covariance.table.sum()
+        rising, vectors = _by_lanczos(covariance, points, signs, weight, count)
+    values = np.maximum(rising[::-1][:count], 0)
+    vectors = vectors[:, ::-1][:, :count]
 
-        def product(v: np.ndarray) -> np.ndarray:
-            field = np.bincount(points.ravel(), np.outer(signs, weight * v).ravel(), images.max() + 1)
-            return weight * covariance.times(field)[points[0]] + shift * v
-
-        values, vectors = eigsh(LinearOperator((n, n), product, dtype=float), count, v0=_probes(n, 1), tol=1e-10)
-        values -= shift
-    values, vectors = np.maximum(values[::-1][:count], 0), vectors[:, ::-1][:, :count]
-
-    # Within each set of equal eigenvalues any rotation, and any sign, is as good: align them with fixed probes.
-    clusters = np.split(np.arange(len(values)), np.flatnonzero(np.diff(_clusters(values))) + 1)
-    alignment = vectors.T @ _probes(n, max(map(len, clusters)))
-    modes = np.zeros((len(values), len(live)), np.float32)
-    for members in clusters:
-        q, r = np.linalg.qr(alignment[members, : len(members)])
-        rotation = q * np.sign(r.diagonal()) * np.sqrt(values[members] / len(signs))
-        modes[np.ix_(members, live)] = (vectors[:, members] @ rotation).T / weight
+    modes = np.zeros((len(values), len(nonzero)), np.float32)
+    for members, rotation in _alignments(values, vectors):
+        amplitude = np.sqrt(values[members] / len(signs))
+        aligned = vectors[:, members] @ (rotation * amplitude)
+        modes[np.ix_(members, nonzero)] = aligned.T / weight
     return values, modes
 
 
-def _clusters(falling: np.ndarray) -> np.ndarray:
-    """Labels that are the same for eigenvalues that are equal up to rounding."""
-    return np.cumsum(np.r_[False, -np.diff(falling) > 1e-8 * falling[1:] + 1e-13 * falling[0]])
+def _by_lapack(
+    covariance: CovarianceMatrix, points: np.ndarray, signs: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """All eigenpairs of a block, rising."""
+    matrix = sum(sign * covariance.between(points[0], image) for sign, image in zip(signs, points, strict=True))
+    return scipy.linalg.eigh(weight[:, None] * matrix * weight, driver="evd", overwrite_a=True)
 
 
-def _probes(n: int, count: int) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((count, n)).T
+def _by_lanczos(
+    covariance: CovarianceMatrix, points: np.ndarray, signs: np.ndarray, weight: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` leading eigenpairs of a block, rising."""
+    # The shift lets Lanczos finish where a smooth kernel's eigenvalues sink into rounding error.
+    shift = 1e-4 * covariance.table.sum()
+
+    def product(vector: np.ndarray) -> np.ndarray:
+        at_images = np.outer(signs, weight * vector)
+        field = np.bincount(points.ravel(), at_images.ravel(), covariance.size)
+        return weight * covariance.times(field)[points[0]] + shift * vector
+
+    n = len(weight)
+    matrix = LinearOperator((n, n), product, dtype=float)
+    values, vectors = eigsh(matrix, count, v0=_fixed_vectors(n, 1), tol=1e-10)
+    return values - shift, vectors
+
+
+def _alignments(falling: np.ndarray, vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each set of equal eigenvalues, with the rotation that aligns its eigenvectors with fixed vectors.
+
+    Within such a set any rotation, and any sign, is as good, and each LAPACK makes its own choice.
+    """
+    labels = _equal_sets(falling)
+    largest_set = np.bincount(labels).max()
+    overlap = vectors.T @ _fixed_vectors(len(vectors), largest_set)
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        q, r = np.linalg.qr(overlap[members, : len(members)])
+        yield members, q * np.sign(r.diagonal())
+
+
+def _falling_order(eigenvalues: np.ndarray) -> np.ndarray:
+    """Equal ones keep the order that they have, so that rounding does not choose it."""
+    falling = np.argsort(-eigenvalues)
+    labels = np.empty_like(falling)
+    labels[falling] = _equal_sets(eigenvalues[falling])
+    return np.argsort(labels, kind="stable")
+
+
+def _equal_sets(falling: np.ndarray) -> np.ndarray:
+    """Labels, from 0 up, that are the same for eigenvalues that are equal up to rounding."""
+    gaps = -np.diff(falling)
+    rounding = 1e-8 * falling[1:] + 1e-13 * falling[0]
+    return np.r_[0, np.cumsum(gaps > rounding)]
+
+
+def _fixed_vectors(length: int, count: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((count, length)).T

@@ -1,115 +1,127 @@
 """The distribution of ln K in a case: a Gaussian field, perhaps conditioned on measurements, and draws from it."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 from scipy.special import ndtri
 
 from glunet.core import seeds
-from glunet.core.errors import InputError
 from glunet.core.problem import Problem
-from glunet.core.settings import FieldSettings
+from glunet.core.settings import FieldSettings, Provenance
 from glunet.datagen.fields.circulant import Circulant, embed
-from glunet.datagen.fields.covariance import Covariance
+from glunet.datagen.fields.covariance import Covariance, CovarianceMatrix
 from glunet.datagen.fields.kle import KLE, expand
+from glunet.datagen.fields.kriging import Kriging, Mean
+from glunet.datagen.fields.measurements import Measurements, locate
 from glunet.io import hdf5
 
 # Latin hypercubes come in independent blocks, so sample i does not depend on the count or on who draws it.
 BLOCK = 32
+NORMALS_AT_ONCE = 2**20  # a large embedding takes its noise a few fields at a time
+
+EXPANSIONS: dict[str, Any] = {"KLE": KLE, "Circulant": Circulant}
 
 
 @dataclass(frozen=True)
 class Prior:
     expansion: KLE | Circulant
     problem: Problem
-    mean: float
-    points: np.ndarray  # (measurement,): flat indices
-    measured: np.ndarray  # (measurement,): ln K
-    kriging: np.ndarray  # (measurement, point): simple-kriging weights
+    mean: Mean
+    kriging: Kriging | None = None
+
+    @property
+    def dimension(self) -> int:
+        """How many standard normals make a field: those of the expansion, and a last one if the mean is uncertain."""
+        return self.expansion.dimension + (1 if self.mean.error else 0)
 
     def field(self, z: np.ndarray) -> np.ndarray:
-        """Standard normal coefficients (n, dimension) → ln K (n, y, x)."""
-        g = self.expansion(z)
-        g += self.mean
-        if len(self.points):
-            g += (self.measured - g[:, self.points]) @ self.kriging
-        return g.reshape(-1, *self.problem.grid.field_shape)
+        """Standard normals (n, dimension) → ln K (n, y, x). The map is affine."""
+        terms = self.expansion.dimension
+        log_K = self.expansion(z[:, :terms])
+        if self.mean.error:
+            # With a normal of its own, the mean keeps all its uncertainty however few the terms are.
+            log_K += self.mean.value + self.mean.error * z[:, terms:]
+        else:
+            log_K += self.mean.value
+        if self.kriging:
+            self.kriging.condition(log_K)
+        return log_K.reshape(-1, *self.problem.grid.field_shape)
 
     def draw(self, seed: int, name: str, start: int, stop: int, latin: bool = False) -> np.ndarray:
         """Samples start to stop of the stream `name`, as float32 ln K."""
-        blocks = [self._block(seeds.stream(seed, name, b), latin) for b in range(start // BLOCK, -(-stop // BLOCK))]
-        return np.concatenate(blocks)[start % BLOCK :][: stop - start]
+        return from_blocks(partial(self.block, seed, name, latin=latin), start, stop)
 
-    def _block(self, rng: np.random.Generator, latin: bool) -> np.ndarray:
-        dimension = self.expansion.dimension
-        if latin:
-            strata = rng.permuted(np.tile(np.arange(BLOCK, dtype=np.int8), (dimension, 1)), axis=1).T
-        rows = max(1, 2**20 // dimension)  # a large embedding takes its noise a few fields at a time
+    def block(self, seed: int, name: str, index: int, latin: bool = False) -> np.ndarray:
+        """The BLOCK samples of a stream that start at index × BLOCK."""
+        rng = seeds.stream(seed, name, index)
+        strata = _strata(rng, self.dimension) if latin else None
+        step = max(1, NORMALS_AT_ONCE // self.dimension)
         parts = []
-        for first in range(0, BLOCK, rows):
-            shape = min(rows, BLOCK - first), dimension
-            if latin:
-                z = ndtri((strata[first : first + rows] + rng.random(shape)) / BLOCK).astype(np.float32)
-            else:
+        for first in range(0, BLOCK, step):
+            shape = min(step, BLOCK - first), self.dimension
+            if strata is None:
                 z = rng.standard_normal(shape, np.float32)
+            else:
+                uniform = (strata[first : first + step] + rng.random(shape)) / BLOCK
+                z = ndtri(uniform).astype(np.float32)
             parts.append(self.field(z))
-        return np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @classmethod
     def build(cls, field: FieldSettings, problem: Problem, measurements: np.ndarray | None = None) -> "Prior":
         """From a case's `field` settings, and rows of (x, y, K)."""
-        covariance = Covariance(field, problem.grid.field_shape, problem.grid.spacing)
-        everywhere = np.arange(np.prod(problem.grid.field_shape))
-        points, measured = _locate(np.empty((0, 3)) if measurements is None else measurements, problem)
-        # The jitter keeps a smooth kernel solvable where measurements crowd together.
-        gram = covariance.between(points, points) + 1e-10 * field.variance * np.eye(len(points))
-        kriging = scipy.linalg.solve(gram, covariance.between(points, everywhere), assume_a="pos")
-        if len(points) and abs(kriging).max() > 100:
-            raise InputError(
-                "field.measurements lie too close together for so smooth a covariance, and kriging would swing wildly "
-                "between them. Merge close measurements, shorten field.length, or choose a rougher field.covariance."
-            )
+        grid = problem.grid
+        located = locate(measurements, grid) if measurements is not None and len(measurements) else None
+        covariance = Covariance(field, grid.field_shape, grid.spacing)
+        mean, kriging = Mean(field.mean or 0.0), None
+        if located:
+            kriging = Kriging(covariance, located)
+            kriging.check_spacing()
+            if field.mean is None:
+                mean = kriging.estimate_mean()
+            else:
+                kriging.check_mean(field.mean)
         expansion = embed(covariance) if field.terms == "all" else expand(covariance, field.terms)
-        return cls(expansion, problem, field.mean or 0.0, points, measured, kriging.astype(np.float32))
+        return cls(expansion, problem, mean, kriging)
 
-    def save(self, path: Path, settings: Mapping[str, Any]) -> None:
-        with hdf5.create(path, settings) as file:
-            file.attrs.update(mean=self.mean, expansion=type(self.expansion).__name__)
+    def save(self, path: Path, provenance: Provenance) -> None:
+        with hdf5.create(path, provenance) as file:
             hdf5.write_problem(file, self.problem)
-            file.update(points=self.points, measured=self.measured, kriging=self.kriging)
-            file.update({part.name: getattr(self.expansion, part.name) for part in fields(self.expansion)})
+            file.attrs.update(mean=self.mean.value, mean_error=self.mean.error)
+            file.attrs["expansion"] = type(self.expansion).__name__
+            for part in fields(self.expansion):
+                file[part.name] = getattr(self.expansion, part.name)
+            if self.kriging:
+                file["covariance"] = self.kriging.covariance.table
+                file.create_group("measurements").update(self.kriging.measurements._asdict())
 
     @classmethod
     def load(cls, path: Path) -> "Prior":
         with hdf5.read(path) as file:
-            kind: Any = {"KLE": KLE, "Circulant": Circulant}[file.attrs["expansion"]]
+            kind = EXPANSIONS[file.attrs["expansion"]]
             expansion = kind(*(file[part.name][:] for part in fields(kind)))
-            conditioning = (file[name][:] for name in ("points", "measured", "kriging"))
-            return cls(expansion, hdf5.read_problem(file), float(file.attrs["mean"]), *conditioning)
+            mean, kriging = Mean(float(file.attrs["mean"]), float(file.attrs["mean_error"])), None
+            if "measurements" in file:
+                located = Measurements(**{name: values[:] for name, values in file["measurements"].items()})
+                kriging = Kriging(CovarianceMatrix(file["covariance"][:]), located)
+            return cls(expansion, hdf5.read_problem(file), mean, kriging)
 
 
-def _locate(measurements: np.ndarray, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """The flat index of the nearest node, or of the cell, of each measurement, and its ln K."""
-    found: dict[int, tuple[float, float, float]] = {}
-    ny, nx = problem.grid.field_shape
-    for x, y, K in measurements:
-        if not (0 <= x <= problem.grid.size[0] and 0 <= y <= problem.grid.size[1]):
-            raise InputError(
-                f"field.measurements: the point ({x:g}, {y:g}) lies outside the domain, which starts at (0, 0) and "
-                f"ends at ({problem.grid.size[0]:g}, {problem.grid.size[1]:g}). Shift the coordinates or set domain.size."
-            )
-        if problem.grid.at == "nodes":
-            row, column = round(y / problem.grid.spacing[1]), round(x / problem.grid.spacing[0])
-        else:
-            row, column = min(int(y / problem.grid.spacing[1]), ny - 1), min(int(x / problem.grid.spacing[0]), nx - 1)
-        x0, y0, K0 = found.setdefault(row * nx + column, (x, y, K))
-        if K0 != K:
-            raise InputError(
-                f"field.measurements: ({x0:g}, {y0:g}) and ({x:g}, {y:g}) fall on one grid point but differ in K. "
-                "Merge them or refine the grid."
-            )
-    return np.array(list(found), int), np.log([K for _, _, K in found.values()]).astype(np.float32)
+def from_blocks(block: Callable[[int], np.ndarray], start: int, stop: int) -> np.ndarray:
+    """Samples start to stop as a new array, given the function from an index to its block."""
+    parts = []
+    for index in range(start // BLOCK, math.ceil(stop / BLOCK)):
+        first = index * BLOCK
+        parts.append(block(index)[max(start - first, 0) : stop - first])
+    return np.concatenate(parts)
+
+
+def _strata(rng: np.random.Generator, dimension: int) -> np.ndarray:
+    """(BLOCK, dimension): a Latin hypercube's strata, each of which comes once in every column."""
+    in_order = np.tile(np.arange(BLOCK, dtype=np.int8), (dimension, 1))
+    return rng.permuted(in_order, axis=1).T

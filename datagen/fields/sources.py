@@ -1,8 +1,8 @@
 """The sources from which a case's data sets are drawn, each opened from the file that the case's first job wrote."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from glunet.core import seeds
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
+from glunet.core.source import FieldSource
 from glunet.datagen.fields import geology
-from glunet.datagen.fields.prior import BLOCK, Prior
+from glunet.datagen.fields.prior import Prior, from_blocks
 from glunet.io import hdf5
 
 # If the case gives no count, a set takes this share of the fields that are left, and at most so many.
@@ -24,13 +25,12 @@ class Gaussian:
     def __init__(self, path: Path, seed: int) -> None:
         self.prior, self.seed = Prior.load(path), seed
         self.problem = self.prior.problem
-        self._block = lru_cache(maxsize=2)(self._draw_block)  # a large grid takes a block a field or two at a time
+        self._block = lru_cache(maxsize=2)(self.prior.block)  # a large grid takes a block a field or two at a time
 
     def draw(self, stream: str, start: int, stop: int) -> np.ndarray:
-        return np.exp([self._block(stream, i // BLOCK)[i % BLOCK] for i in range(start, stop)])
-
-    def _draw_block(self, stream: str, index: int) -> np.ndarray:
-        return self.prior.draw(self.seed, stream, index * BLOCK, (index + 1) * BLOCK, latin=stream == "train")
+        block = partial(self._block, self.seed, stream, latin=stream == "train")
+        log_K = from_blocks(block, start, stop)
+        return np.exp(log_K, out=log_K)
 
 
 @dataclass
@@ -60,7 +60,8 @@ class Realisations:
     def __post_init__(self) -> None:
         self.problem = _problem(self.path)
         with hdf5.read(self.path) as file:
-            self.count, self.solved = len(file["input"]), "output" in file
+            self.count = len(file["input"])
+            self.solved = "output" in file
 
     def draw(self, stream: str, start: int, stop: int) -> np.ndarray:
         return self.read("input", stream, start, stop)[:, 0]
@@ -72,23 +73,32 @@ class Realisations:
 
     def rows(self, stream: str, count: int | None = None) -> range:
         """The sets follow one another. Monte Carlo takes the test set and all after it: all that no model saw."""
-        samples, start = {**self.samples, stream: count}, 0
-        for key, (share, most) in SHARES.items():
-            if key == "test" and stream == "mc":
-                key, most = stream, self.count
-            size = samples.get(key) or max(2, min(int(share * (self.count - start)), most))
-            if start + size > self.count:
+        shares = dict(SHARES)
+        if stream == "mc":
+            del shares["test"]
+            shares["mc"] = 1, self.count
+        counts = {**self.samples, stream: count}
+        start = 0
+        for name, (share, most) in shares.items():
+            left = self.count - start
+            usual = min(int(share * left), most)
+            size = counts.get(name) or max(usual, 2)
+            if size > left:
                 raise InputError(
-                    f"samples.{key}: {size} fields after the {start} of the sets before it are too many, since the "
+                    f"samples.{name}: {size} fields after the {start} of the sets before it are too many, since the "
                     f"files hold {self.count}. Ask for fewer."
                 )
-            if key == stream:
-                break
+            if name == stream:
+                return range(start, start + size)
             start += size
-        return range(start, start + size)
+        raise ValueError(f"Realisations have no set called {stream!r}.")
 
 
-SOURCES = {"gaussian": Gaussian, "geology": Geology, "realisations": Realisations}
+SOURCES: dict[str, Callable[..., FieldSource]] = {
+    "gaussian": Gaussian,
+    "geology": Geology,
+    "realisations": Realisations,
+}
 
 
 def _problem(path: Path) -> Problem:
