@@ -1,6 +1,7 @@
 """What the commands do, on arrays."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,7 +19,7 @@ from glunet.core.grid import At
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS
-from glunet.io.permeability import open_fields
+from glunet.io.permeability import Fields, open_fields
 
 if TYPE_CHECKING:
     from glunet.model.flow import Flow
@@ -67,7 +68,7 @@ def solve(
     `problem` has the keys `domain`, `wells` and `boundaries`, or is a YAML file with them. The default is the paper's.
     `refine` splits each cell into that many a side for the solve, and the result stays on the grid of K.
     """
-    with open_fields(K, read_problem(problem), log, at) as fields:
+    with _open(K, problem, log, at) as fields:
         results = batches.solved(fields, SolverSettings(method, degree, refine), ["output"])
         return _gather(results, len(fields), single=np.ndim(K) == 2)["output"]
 
@@ -83,7 +84,7 @@ def simulate(
     refine: int = SolverSettings.refine,
 ) -> Simulation:
     """As `solve`, but with the pressures in cells and wells and the fluxes through faces too."""
-    with open_fields(K, read_problem(problem), log, at) as fields:
+    with _open(K, problem, log, at) as fields:
         results = batches.solved(fields, SolverSettings(method, degree, refine), ARRAYS)
         return Simulation(**_gather(results, len(fields), single=np.ndim(K) == 2))
 
@@ -99,7 +100,7 @@ def predict(
     level: float = defaults.LEVEL,
 ) -> Prediction:
     """The surrogate, with intervals of coverage `level`. Fields that it cannot be trusted with are solved instead."""
-    with open_fields(K, read_problem(problem), log, at) as fields:
+    with _open(K, problem, log, at) as fields:
         results = batches.predicted(fields, _model_file(model), tolerance, level)
         return Prediction(**_gather(results, len(fields), single=np.ndim(K) == 2))
 
@@ -110,7 +111,19 @@ def surrogate(problem: ProblemLike = None, *, at: At | None = None, model: str |
     from glunet.model.flow import Flow
 
     network = checkpoint.load_network(_model_file(model))
-    return Flow(network, read_problem(problem), at).eval()
+    return Flow(network, _read(problem), at).eval()
+
+
+def _open(K: ArrayLike, problem: ProblemLike, log: bool, at: At | None) -> AbstractContextManager[Fields]:
+    if isinstance(log, str):  # "false" would count as true
+        raise InputError(f"log: {log!r} will not do. Give True or False.")
+    return open_fields(K, _read(problem), log, at)
+
+
+def _read(problem: ProblemLike) -> Mapping[str, Any]:
+    if not isinstance(problem, Problem | Mapping | str | PathLike | None):
+        raise InputError(f"problem: {problem!r} will not do. Give a mapping, the path of a YAML file, or a Problem.")
+    return read_problem(problem)
 
 
 def _model_file(model: object) -> Path:

@@ -26,16 +26,20 @@ def check_paths(written: Mapping[str, Path | None], read: list[Path | None]) -> 
             continue
         if path.exists() and any(other and other.exists() and path.samefile(other) for other in read):
             raise InputError(f"{option} {path} is also an input, and would be overwritten. Choose another name.")
-        if path.is_dir() or path.suffix.lower() not in kinds[option]:
+        if (path.exists() and not path.is_file()) or path.suffix.lower() not in kinds[option]:
             raise InputError(f"{option} {path}: give a file whose name ends in {', '.join(kinds[option])}.")
 
 
 def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractContextManager[Write]:
+    """The file of `-o`. Entering refuses to overwrite what is not an earlier output."""
     return _hdf5(path, fields, settings) if path.suffix.lower() in HDF5 else _vtk(path, fields)
 
 
 @contextmanager
 def _hdf5(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[Write]:
+    # Of our own files too, only a command's output is replaced: a case's data sets and results cost more to remake.
+    if files.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
+        raise files.in_the_way(path)
     with hdf5.create(path, settings) as file:
         dataset.describe(file, fields.problem)
         yield lambda start, batch: dataset.store(file, batch, start, len(fields))

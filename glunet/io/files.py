@@ -2,14 +2,13 @@
 
 import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from glunet.core.errors import InputError
+from glunet.io import scratch
 
 FORMAT_VERSION = 1
 
@@ -17,31 +16,21 @@ FORMAT_VERSION = 1
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place once the block has ended without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for abandoned in _scratch_files(path.parent.resolve()).pop(path.name, ()):  # left by a writer that was killed
-        abandoned.unlink(missing_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with scratch.beside(path) as partial:
+        yield partial
+        flush(partial)
+        partial.replace(path)
 
 
-@cache
-def _scratch_files(folder: Path) -> dict[str, list[Path]]:
-    """By the name that they were meant to take. A folder is listed once, since a series may put thousands in it."""
-    found: dict[str, list[Path]] = {}
-    for scratch in folder.glob(".*.????????.partial"):
-        found.setdefault(scratch.name[1:].rsplit(".", 2)[0], []).append(scratch)
-    return found
+def flush(path: Path) -> None:
+    """To the disk, so that a power cut cannot leave a file that has its final name and not its content."""
+    with path.open("rb+") as written:
+        os.fsync(written)
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -57,6 +46,18 @@ def read_json(path: Path) -> Any:
 
 def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is truncated or damaged ({cause}). Restore it, or delete it and run again to remake it.")
+
+
+def in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path} exists, and is not an intact output of glunet solve or predict, so it is not overwritten. "
+        "Choose another name, or delete it."
+    )
+
+
+def holds_something(path: Path) -> bool:
+    """An empty file, such as mktemp makes, is as free a place as none."""
+    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
 
 
 def check_version(path: Path, version: int) -> None:

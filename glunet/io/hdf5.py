@@ -33,6 +33,16 @@ def read(path: Path) -> Iterator[h5py.File]:
         yield file
 
 
+def settings_of(path: Path) -> dict[str, Any]:
+    """What glunet made a file with. There is nothing for a file that is damaged, or that another program wrote."""
+    try:
+        with read(path) as file:
+            settings = json.loads(file.attrs["settings"])
+    except (OSError, KeyError, TypeError, ValueError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
 def write_problem(node: h5py.Group, problem: Problem) -> None:
     node.attrs["problem"] = json.dumps(problem.to_config())
 

@@ -1,70 +1,64 @@
 """Fields and their flows as files for ParaView: pyevtk writes images (.vti), and meshio meshes (.vtu, .vtk)."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
-from glunet.io.files import atomic
+from glunet.io.series import Series, replacing
 
 SUFFIXES = (".vti", ".vtu", ".vtk")
 
 Arrays = dict[str, np.ndarray]  # (y, x) for a scalar, (3, y, x) for a vector
 
 
-class Write(Protocol):
+class Writer:
+    """Writes each field of a stack to its file of a series."""
+
+    def __init__(self, series: Series, problem: Problem) -> None:
+        self.series, self.problem = series, problem
+
     def __call__(
-        self, index: int, K: np.ndarray, nodal: Arrays, scalars: Mapping[str, float] = ..., cellwise: Arrays = ...
-    ) -> None: ...
+        self,
+        index: int,
+        K: np.ndarray,
+        nodal: Arrays,
+        scalars: Mapping[str, float] | None = None,
+        cellwise: Arrays | None = None,
+    ) -> None:
+        """`nodal` maps "output", "std" and so on to (p, ux, uy)."""
+        points: Arrays = {}
+        for name, channels in nodal.items():
+            p, ux, uy = np.asarray(channels, float)
+            ending = "" if name == "output" else f"_{name}"
+            points[f"p{ending}"] = p
+            points[f"velocity{ending}"] = np.stack([ux, uy, np.zeros_like(p)])
+        cells = {name: np.asarray(values, float) for name, values in (cellwise or {}).items()}
+        with_K = points if self.problem.grid.at == "nodes" else cells
+        with_K["K"] = np.asarray(K, float)
+        with self.series.member(index) as path:
+            write = _image if path.suffix.lower() == ".vti" else _mesh
+            write(path, self.problem, points, cells, scalars or {})
 
 
 @contextmanager
-def writer(path: Path, problem: Problem, count: int) -> Iterator[Write]:
-    """Yield write(index, K, nodal, scalars), where `nodal` maps "output", "std" and so on to (p, ux, uy).
-
-    A stack goes to NAME_0000.EXT and on. No file takes its place before all are written, so a failed run does not
-    leave a series that is half old and half new.
-    """
+def writer(path: Path, problem: Problem, count: int) -> Iterator[Writer]:
+    """One field goes to `path`, and a stack to NAME_0000.EXT and on."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: not a VTK file that glunet writes. Use one of {', '.join(SUFFIXES)}.")
-    digits = max(4, len(str(count - 1)))
-    targets = [path] if count == 1 else [path.with_stem(f"{path.stem}_{i:0{digits}}") for i in range(count)]
-    with ExitStack() as pending:
-
-        def write(
-            index: int,
-            K: np.ndarray,
-            nodal: Arrays,
-            scalars: Mapping[str, float] | None = None,
-            cellwise: Arrays | None = None,
-        ) -> None:
-            points: Arrays = {}
-            cells = dict(cellwise or {})
-            for name, channels in nodal.items():
-                (p, ux, uy), tail = np.asarray(channels, float), "" if name == "output" else f"_{name}"
-                points |= {f"p{tail}": p, f"velocity{tail}": np.stack([ux, uy, np.zeros_like(p)])}
-            (points if problem.grid.at == "nodes" else cells)["K"] = np.asarray(K, float)
-            scratch = pending.enter_context(atomic(targets[index]))
-            if path.suffix.lower() == ".vti":
-                _image(scratch, problem, points, cells, scalars or {})
-            else:
-                _mesh(scratch, path.suffix.lower(), problem, points, cells, scalars or {})
-
-        yield write
+    with replacing(path, count) as series:
+        yield Writer(series, problem)
 
 
 def _image(path: Path, problem: Problem, points: Arrays, cells: Arrays, scalars: Mapping[str, float]) -> None:
     # pyevtk's one-call writer would add an extension, and put field data where VTK does not look for it.
     from pyevtk.vtk import VtkFile, VtkFileType
 
-    file, extent = (
-        VtkFile(str(path), VtkFileType("ImageData", "")),
-        {"start": (0, 0, 0), "end": (*problem.grid.cells, 0)},
-    )
+    file = VtkFile(str(path), VtkFileType("ImageData", ""))
+    extent = {"start": (0, 0, 0), "end": (*problem.grid.cells, 0)}
     file.openGrid(**extent, origin=(0.0, 0.0, 0.0), spacing=(*map(float, problem.grid.spacing), 1.0))
     file.openData("Field")
     for name, value in scalars.items():
@@ -87,12 +81,11 @@ def _image(path: Path, problem: Problem, points: Arrays, cells: Arrays, scalars:
     file.save()
 
 
-def _mesh(
-    path: Path, suffix: str, problem: Problem, points: Arrays, cells: Arrays, scalars: Mapping[str, float]
-) -> None:
+def _mesh(path: Path, problem: Problem, points: Arrays, cells: Arrays, scalars: Mapping[str, float]) -> None:
     import meshio
 
-    (y, x), (dx, dy) = np.indices(problem.grid.node_shape), problem.grid.spacing
+    y, x = np.indices(problem.grid.node_shape)
+    dx, dy = problem.grid.spacing
     node = y * problem.grid.node_shape[1] + x
     quads = _tuples(np.stack([node[:-1, :-1], node[:-1, 1:], node[1:, 1:], node[1:, :-1]]))
     cells = cells | {name: np.full(len(quads), float(value)) for name, value in scalars.items()}  # no field data here
@@ -102,7 +95,7 @@ def _mesh(
         {name: _tuples(array).squeeze() for name, array in points.items()},
         {name: [array.ravel()] for name, array in cells.items()},
     )
-    mesh.write(path, suffix[1:])
+    mesh.write(path, path.suffix.lower()[1:])
 
 
 def _tuples(array: np.ndarray) -> np.ndarray:

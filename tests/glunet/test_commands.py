@@ -1,24 +1,36 @@
+import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
+import time
+import tracemalloc
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 import torch
 import yaml
 
 import glunet
-from glunet.app import workers
+from glunet.app import system, workers
 from glunet.app.cli import main
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
+from glunet.core.solution import ARRAYS, Solution
 from glunet.datagen.fields import geology
 from glunet.datagen.fields.prior import Prior
+from glunet.datagen.solvers import METHODS
 from glunet.datagen.solvers.solver import Solver
 from glunet.uq.errorbars.surrogate import uncertain
+
+RELEASE = Path(__file__).parents[1] / "released/0.1.0"
+FLOW_CELL = {"domain": {"size": [3, 2]}, "boundaries": {"left": {"pressure": 5}, "right": {"pressure": 2}}}
 
 
 def velocity_errors(flow, truth):
@@ -32,9 +44,8 @@ def run(tmp_path, monkeypatch):
     def run(command, field, *options):
         if not isinstance(field, Path):
             np.save("K.npy", field)
-        assert (
-            main([command, str(field) if isinstance(field, Path) else "K.npy", "-o", "out.h5", *map(str, options)]) == 0
-        )
+            field = Path("K.npy")
+        assert main([command, str(field), "-o", "out.h5", *map(str, options)]) == 0
         with h5py.File("out.h5") as file:
             return {name: values[:] for name, values in file.items()}
 
@@ -79,6 +90,230 @@ def test_workers_give_the_same_flows_in_the_same_order(known):
     with workers.solver(Problem(cells=(24, 20)), SolverSettings(), workers=2) as solve:
         outputs = [solve(K[:5, 0]).output, solve(K[5:6, 0]).output]
     np.testing.assert_allclose(np.concatenate(outputs), flow[:6], atol=1e-6)
+
+
+def test_simulate_gives_the_exact_cell_pressures_and_fluxes_of_layers():
+    layers = np.array([1.0, 4.0, 0.5, 2.0])
+    result = glunet.simulate(np.tile(layers[:, None], 6), FLOW_CELL, at="cells")
+    # The gradient is −1, and cells are 0.5 wide and high.
+    np.testing.assert_allclose(result.cell_pressure, np.tile(4.75 - 0.5 * np.arange(6), (4, 1)))
+    np.testing.assert_allclose(result.output[0], np.tile(5 - 0.5 * np.arange(7), (5, 1)))
+    np.testing.assert_allclose(result.flux_x, np.tile(0.5 * layers[:, None], 7))
+    np.testing.assert_allclose(result.flux_y, np.zeros((5, 6)), atol=1e-10)
+    assert result.well_pressure.shape == (0,)
+
+
+@pytest.mark.parametrize("problem", ["closed", "left to right"], indirect=True)
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_file_and_simulate_hold_the_solvers_arrays(run, monkeypatch, problem, count):
+    K = np.random.default_rng(0).lognormal(size=(3, *problem.grid.field_shape))
+    truth, result = (
+        Solver(problem, SolverSettings(degree=1, refine=2))(K),
+        glunet.simulate(K, problem, degree=1, refine=2),
+    )
+    monkeypatch.setattr(workers, "how_many", lambda *_: count)
+    Path("problem.yaml").write_text(yaml.safe_dump(problem.to_config()))
+    written = run("solve", K, "--problem", "problem.yaml", "--degree", 1, "--refine", 2)
+    assert set(written) == {"input", *ARRAYS} and written["well_pressure"].shape == (3, len(problem.wells))
+    for name in ARRAYS:
+        np.testing.assert_allclose(written[name], getattr(truth, name), atol=1e-10, strict=True)
+        np.testing.assert_allclose(getattr(result, name), getattr(truth, name), atol=1e-10, strict=True)
+    with h5py.File("out.h5") as file:
+        assert json.loads(file.attrs["settings"]).items() >= {"method": "auto", "degree": 1, "refine": 2}.items()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_solver_can_be_named(run, method):
+    K = np.random.default_rng(0).lognormal(size=(6, 7))
+    np.testing.assert_allclose(run("solve", K, "--solver", method)["output"][0], glunet.solve(K), atol=1e-8)
+
+
+def test_solve_holds_only_the_output_of_a_stack(monkeypatch):
+    def solve(K):
+        return Solution(problem, K, np.zeros((len(K), 3, 65, 65)))
+
+    problem, K = Problem(), np.ones((600, 65, 65))
+    monkeypatch.setattr(workers, "solver", lambda *_: nullcontext(solve))
+    tracemalloc.start()
+    try:
+        size = glunet.solve(K).nbytes
+        assert tracemalloc.get_traced_memory()[1] < 1.4 * size  # the other arrays would double it
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        *[
+            ("solve", {"refine": bad}, "refine: .* whole number")
+            for bad in (0, -1, 1.5, "2", None, True, np.nan, np.inf)
+        ],
+        ("simulate", {"refine": 41}, "Give 40 at most"),
+        ("solve", {"method": "lu"}, "method: .* auto, stream, hybrid, saddle"),
+        ("simulate", {"method": ["stream"]}, "method: "),
+        ("solve", {"degree": 4}, "degree: "),
+        ("solve", {"degree": "2"}, "degree: "),
+        ("solve", {"at": "faces"}, "at: "),
+        ("solve", {"log": "no"}, "log: "),
+        ("solve", {"problem": 3}, "problem: "),
+        ("predict", {"tolerance": "inf"}, "tolerance"),
+        ("predict", {"level": None}, "level"),
+        ("predict", {"model": 3}, "model: "),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_work(monkeypatch, function, options, message):
+    monkeypatch.delattr(workers, "solver")
+    with pytest.raises(glunet.InputError, match=message):
+        getattr(glunet, function)(np.ones((17, 17)), **options)
+
+
+def test_the_number_of_workers_allows_for_the_refinement(monkeypatch):
+    monkeypatch.setattr(system, "cores", lambda: 16)
+    counts = [workers.how_many(Problem(), SolverSettings(refine=refine), 100) for refine in (1, 4, 10)]
+    assert counts == [1, 8, 2]  # too little work to share; enough; too large for more to fit in memory
+
+
+def solve_in_workers_with(monkeypatch, code):
+    """The command, with workers in which `code` defines the solver."""
+    start = workers.START.replace(
+        "serve()", f"import glunet.app.workers as w\n{code}\nw._local_solver = solver\nserve()"
+    )
+    monkeypatch.setattr(workers, "START", start)
+    monkeypatch.setattr(workers, "how_many", lambda *_: 2)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def solver(*_): raise w.InputError('wells[0]: no way.')", r"^glunet: wells\[0\]: no way.$"),
+        ("def fail(K): raise w.InputError('K ≤ 0.')\nsolver = lambda *_: fail", "^glunet: K ≤ 0.$"),
+        ("solver = lambda *_: w.os._exit(9)", "^glunet: The solver stopped"),
+    ],
+)
+def test_a_fault_in_a_worker_is_one_message(run, monkeypatch, capfd, code, message):
+    solve_in_workers_with(monkeypatch, code)
+    before = psutil.Process().children()
+    with pytest.raises(SystemExit, match=message):
+        run("solve", np.ones((8, 65, 65)))
+    assert capfd.readouterr() == ("", "") and psutil.Process().children() == before
+    assert [path.name for path in Path().iterdir()] == ["K.npy"]
+
+
+@pytest.mark.parametrize("moment", ["*.lock", "*.partial"], ids=["while workers start", "while they solve"])
+def test_ctrl_c_gives_one_line_and_leaves_nothing(tmp_path, moment):
+    np.save(tmp_path / "K.npy", np.ones((4000, 33, 33), np.int8))
+    code = "import signal, sys; from glunet.app import cli, system; system.cores = lambda: 2;"
+    code += "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(cli.main())"
+    argv = [sys.executable, "-c", code, "solve", "K.npy", "-o", "out.h5"]
+    variables = os.environ | {"TMPDIR": str(tmp_path), "TQDM_DISABLE": "1"}
+    with psutil.Popen(argv, cwd=tmp_path, env=variables, stderr=subprocess.PIPE, start_new_session=True) as command:
+        least = 100_000 if moment == "*.partial" else 0
+        while len(command.children()) < 2 or not any(file.stat().st_size >= least for file in tmp_path.glob(moment)):
+            assert command.poll() is None
+            time.sleep(0.02)
+        children = command.children()
+        os.killpg(command.pid, signal.SIGINT)  # as a terminal does
+        assert command.stderr.read() == b"glunet: interrupted.\n"
+    assert command.returncode == 130 and not any(child.is_running() for child in children)
+    assert [path.name for path in tmp_path.iterdir()] == ["K.npy"]
+
+
+def test_two_commands_with_one_output_both_finish(run, monkeypatch):
+    K = np.random.default_rng(0).lognormal(size=(2, 6, 7))
+    expected = glunet.solve(K)
+    np.save("other.npy", K[0])
+
+    def start_after_a_rival(*arguments):
+        monkeypatch.setattr(workers, "solver", start)
+        assert len(run("solve", Path("other.npy"))["output"]) == 1
+        return start(*arguments)
+
+    start = workers.solver
+    monkeypatch.setattr(workers, "solver", start_after_a_rival)
+    np.testing.assert_allclose(run("solve", K)["output"], expected, atol=1e-10)
+    assert {path.name for path in Path().iterdir()} == {"K.npy", "other.npy", "out.h5"}
+
+
+def foreign(**attributes):
+    with h5py.File("out.h5", "w") as file:
+        file["input"] = file["output"] = np.ones((1, 3, 8, 8))
+        file.attrs.update(attributes)
+
+
+NOT_OUTPUTS = {
+    "another program's": foreign,
+    "with attributes of the same names": lambda: foreign(format_version="2.1", settings=3),
+    "with other settings": lambda: foreign(format_version=1, settings="[]"),
+    "a data set": lambda: shutil.copyfile(RELEASE / "test.h5", "out.h5"),
+    "a case's maps": lambda: shutil.copyfile(RELEASE / "monte_carlo.h5", "out.h5"),
+    "truncated": lambda: Path("out.h5").write_bytes((RELEASE / "solve.h5").read_bytes()[:3000]),
+    "text": lambda: Path("out.h5").write_text("notes"),
+}
+
+
+@pytest.mark.parametrize("command", ["solve", "predict"])
+@pytest.mark.parametrize("kind", NOT_OUTPUTS)
+def test_a_file_that_is_no_earlier_output_is_not_overwritten(run, monkeypatch, command, kind):
+    monkeypatch.delattr(workers, "solver")
+    NOT_OUTPUTS[kind]()
+    content = Path("out.h5").read_bytes()
+    with pytest.raises(SystemExit, match=r"out\.h5 exists, .* delete it"):
+        run(command, np.ones((8, 8)))
+    assert Path("out.h5").read_bytes() == content
+    assert {path.name for path in Path().iterdir()} == {"K.npy", "out.h5"}
+
+
+@pytest.mark.parametrize("earlier", ["solve.h5", "predict-general.h5", None])
+def test_an_earlier_output_or_an_empty_file_is_overwritten(run, earlier):
+    Path("out.h5").write_bytes((RELEASE / earlier).read_bytes() if earlier else b"")
+    assert run("solve", np.ones((6, 7)))["input"].shape == (1, 1, 6, 7)
+
+
+def test_a_vtk_series_does_not_overwrite_an_input(run):
+    Path("flow_0001.vti").write_text(yaml.safe_dump(FLOW_CELL))
+    with pytest.raises(SystemExit, match=r"flow_0001\.vti exists"):
+        run("solve", np.ones((2, 8, 8)), "--problem", "flow_0001.vti", "-o", "flow.vti")
+    assert yaml.safe_load(Path("flow_0001.vti").read_text()) == FLOW_CELL
+
+
+ELSEWHERE = """
+import os, sys, torch, scipy.linalg, matplotlib.figure  # these need the system that they were built for
+sys.platform = sys.argv[1]
+sys.modules.update(fcntl=None, resource=None, dolfinx=None)
+del os.sched_getaffinity, os.killpg
+from glunet.app.cli import main
+for line in sys.argv[2:]:
+    try:
+        main(line.split())
+    except SystemExit as error:
+        print(error)
+"""
+
+
+@pytest.mark.parametrize(("platform", "remedy"), [("darwin", "Linux container"), ("win32", "WSL")])
+def test_off_linux_predict_works_and_the_rest_says_what_it_needs(tmp_path, platform, remedy):
+    np.save(tmp_path / "K.npy", np.ones((2, 33, 33)))
+    lines = ["run results/quick", "solve K.npy -o no.h5", "predict K.npy -o no.h5 --tolerance 0"]
+    lines += ["predict K.npy -o out.h5 --plot out.png", "predict K.npy -o out.vti"]
+    argv = [sys.executable, "-c", ELSEWHERE, platform, *lines]
+    said = subprocess.check_output(argv, cwd=tmp_path, text=True).splitlines()
+    assert all("runs only on Linux" in line and remedy in line for line in said[:3]) and len(said) == 5
+    assert {path.name for path in tmp_path.iterdir()} == {"K.npy", "out.h5", "out.png", "out_0000.vti", "out_0001.vti"}
+
+
+def test_with_a_tolerance_the_networks_pressure_keeps_to_the_sides_and_their_range():
+    K = np.random.default_rng(1).lognormal(size=(2, 25, 33))
+    raw, kept = (glunet.predict(K, FLOW_CELL, tolerance=tolerance, level=0.999) for tolerance in (np.inf, 1e9))
+    assert not kept.solved.any()
+    assert raw.upper[:, 0].max() > 5 and raw.lower[:, 0].min() < 2 and raw.std[:, 0, :, 0].all()
+    for name in "output", "lower", "upper":
+        expected = getattr(raw, name).copy()
+        expected[:, 0] = expected[:, 0].clip(2, 5)
+        expected[:, 0, :, 0], expected[:, 0, :, -1] = 5, 2
+        np.testing.assert_array_equal(getattr(kept, name), expected)
+    raw.std[:, 0, :, [0, -1]] = 0
+    np.testing.assert_array_equal(kept.std, raw.std)
 
 
 @pytest.mark.parametrize("model", ["multiscale", "glunet", "densed"])
