@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 
 from glunet.model import poisson
+from glunet.volumes.five_point import FivePoint
 
 SHAPES = [(5, 5), (6, 4), (7, 4), (6, 5), (3, 8), (3, 3)]
 
@@ -26,16 +30,37 @@ def by_dense_matrix(tx, ty, b, free):
     return p.reshape(b.shape)
 
 
+@pytest.fixture(params=["banded", "block"])
+def factorisation(request, monkeypatch):
+    """`block` takes the GPU's path, with tensors on the CPU."""
+    if request.param == "block":
+        monkeypatch.setattr(poisson, "_in_numpy", lambda values: False)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
-def test_both_factorisations_match_a_dense_solve(shape):
+def test_both_factorisations_match_a_dense_solve(shape, factorisation):
     tx, ty, b, free = system(shape)
     expected = by_dense_matrix(tx, ty, b, free)
     np.testing.assert_allclose(poisson.solve(tx, ty, b, free), expected, atol=1e-10)
-    np.testing.assert_allclose(poisson.BlockTridiagonal(tx, ty, free).solve(b), expected, atol=1e-10)
+    np.testing.assert_allclose(FivePoint(tx.numpy(), ty.numpy(), free.numpy()).solve(b.numpy()), expected, atol=1e-10)
+
+
+def test_a_singular_field_spoils_no_other(factorisation):
+    tx, ty, b, free = system((6, 5))
+    expected = by_dense_matrix(tx, ty, b, free)
+    tx[0, 3, :] = ty[0, 2:4, :] = 0
+    p = poisson.solve(tx, ty, b, free)
+    assert p[0].isnan().any()
+    np.testing.assert_allclose(p[1], expected[1], atol=1e-10)
+
+
+def test_the_system_needs_no_torch():
+    code = "import sys, glunet.volumes.five_point; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("shape", [(5, 4), (3, 6)])
-def test_the_adjoint_gradient_matches_finite_differences(shape):
+def test_the_adjoint_gradient_matches_finite_differences(shape, factorisation):
     *inputs, free = system(shape)
     assert torch.autograd.gradcheck(lambda *args: poisson.solve(*args, free), [x.requires_grad_() for x in inputs])
 
