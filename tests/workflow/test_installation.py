@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import yaml
+from packaging.version import Version
 
 from glunet.app import environments
 
@@ -118,3 +120,13 @@ def test_run_builds_once_and_again_after_a_failure_a_change_or_a_move(tmp_path):
     assert run() == run() == ("yes\n", 3)
     checkout = checkout.rename(tmp_path / "moved")
     assert run() == ("yes\n", 4)
+
+
+def floors():
+    requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    return {name: Version(floor) for name, floor in (requirement.split(">=") for requirement in requirements)}
+
+
+@pytest.mark.parametrize(("name", "first"), [("h5py", "3.11"), ("matplotlib", "3.8.4"), ("scipy", "1.13")])
+def test_compiled_packages_are_no_older_than_their_first_build_for_numpy_2(name, first):
+    assert floors()["numpy"] >= Version("2") and floors()[name] >= Version(first)
