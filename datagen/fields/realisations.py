@@ -1,7 +1,7 @@
 """A user's own realisations, solved or not, as the source of a case's data sets."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,14 @@ import numpy as np
 
 from glunet.core import progress
 from glunet.core.errors import InputError
+from glunet.core.inactive import active_cells
 from glunet.core.problem import CHANNELS, Problem
 from glunet.core.settings import Provenance, RealisationSettings
 from glunet.io import dataset, hdf5
 from glunet.io.permeability import Fields, open_fields
+
+MAX_MISFIT = 0.5
+FIELDS_TO_CHECK = 4  # of each batch, against Darcy's law
 
 
 def collect(
@@ -25,46 +29,68 @@ def collect(
     provenance: Provenance,
 ) -> None:
     """Check the files, and copy them in order into one. `problem` is a config, since the files give its grid."""
-    config, channels = problem, realisations.channels
-
-    def open_file(path: Path) -> Any:
-        return open_fields(path, config, realisations.log, shape=realisations.shape, key=realisations.key)
-
-    with open_file(files[0]) as fields:
-        first = fields.problem
+    channels = realisations.channels
+    open_file = partial(
+        open_fields, problem=problem, log=realisations.log, shape=realisations.shape, key=realisations.key
+    )
+    with open_file(files[0]) as first:
+        shared = first.problem
     with hdf5.create(output, provenance) as file, progress.bar(len(files), "read realisations", "file") as bar:
-        hdf5.write_problem(file, first)
+        hdf5.write_problem(file, shared)
         for path in files:
-            with ExitStack() as opened:
-                fields = opened.enter_context(open_file(path))
-                if fields.problem != first:
+            with open_file(path) as fields:
+                if fields.problem != shared:
                     raise InputError(f"{path} has another grid than {files[0]}. All realisations must share one.")
-                flows = opened.enter_context(_open_solved(path, fields))["output"] if channels else None
-                start = 0
-                for K in fields.batches(dataset.fields_at_once(first)):
-                    _append(file, "input", K[:, None].astype(np.float32))
-                    if flows is not None and channels:
-                        flow = _reorder(flows[start : start + len(K)], K, channels, fields)
-                        _append(file, "output", flow.astype(dataset.precision(first)))
-                    start += len(K)
+                batches = _solved(path, fields, channels) if channels else _unsolved(fields)
+                for batch in batches:
+                    _append(file, batch)
             bar.update()
 
 
 def darcy_misfit(K: np.ndarray, flow: np.ndarray, problem: Problem) -> float:
-    """1 − the cosine between u and −K∇p at the cell centres: near 0 for a solution, and near 1 or 2 for a mix-up."""
+    """1 − the mean cosine between u and −∇p in the active cells: near 0 for a solution, and up to 2 for a mix-up.
 
-    def centres(values: np.ndarray) -> np.ndarray:
-        return (values[..., 1:, 1:] + values[..., 1:, :-1] + values[..., :-1, 1:] + values[..., :-1, :-1]) / 4
+    Only directions count, or the few cells at a well or a jump in K would outweigh all the rest.
+    """
+    dx, dy = problem.grid.spacing
+    active = active_cells(K, problem.grid)
+    south_west, south_east, north_west, north_east = (p[active] for p in _corners(flow[:, 0].astype(float)))
+    dp_dx = (south_east - south_west + north_east - north_west) / (2 * dx)
+    dp_dy = (north_west - south_west + north_east - south_east) / (2 * dy)
+    ux, uy = (np.mean(_corners(flow[:, channel]), axis=0, dtype=float)[active] for channel in (1, 2))
 
-    K = np.exp(centres(np.log(K))) if problem.grid.at == "nodes" else K
-    dp_dy, dp_dx = np.gradient(centres(flow[:, 0].astype(float)), *problem.grid.spacing[::-1], axis=(1, 2))
-    # Weighted by √K and 1/√K, as in the dissipated energy, no facies outweighs another.
-    drive, u = -np.stack([dp_dx, dp_dy], 1) * np.sqrt(K)[:, None], centres(flow[:, 1:]) / np.sqrt(K)[:, None]
-    return 1 - np.vdot(drive, u) / (np.linalg.norm(drive) * np.linalg.norm(u) or 1)
+    lengths = np.hypot(ux, uy) * np.hypot(dp_dx, dp_dy)
+    flowing = lengths > 0  # false too in a sealed pocket, whose pressure is NaN
+    if not flowing.any():
+        return 1.0
+    products = -(ux * dp_dx + uy * dp_dy)
+    return float(1 - np.mean(products[flowing] / lengths[flowing]))
+
+
+def _unsolved(fields: Fields) -> Iterator[dict[str, np.ndarray]]:
+    for K in fields.batches(dataset.fields_at_once(fields.problem)):
+        yield {"input": K[:, None].astype(np.float32)}
+
+
+def _solved(path: Path, fields: Fields, channels: Sequence[str]) -> Iterator[dict[str, np.ndarray]]:
+    problem, start = fields.problem, 0
+    with _open_solved(path, fields) as file:
+        for batch in _unsolved(fields):
+            K = batch["input"][:, 0]
+            flow = file["output"][start : start + len(K)].astype(dataset.precision(problem))
+            outside = ~_aquifer_nodes(K, problem)
+            _check_finite(flow, outside, start, path)
+            _check_channels(K[:FIELDS_TO_CHECK], flow[:FIELDS_TO_CHECK], channels, problem, path)
+            flow = _reorder(flow, channels)
+            # Programs mark inactive rock in many ways. As in our own solves, it gets no pressure and no flow.
+            for channel, value in enumerate([np.nan, 0, 0]):
+                flow[:, channel][outside] = value
+            yield batch | {"output": flow}
+            start += len(K)
 
 
 def _open_solved(path: Path, fields: Fields) -> h5py.File:
-    shape = len(fields), 3, *fields.problem.grid.node_shape
+    shape = len(fields), len(CHANNELS), *fields.problem.grid.node_shape
     if h5py.is_hdf5(path):
         file = h5py.File(path)
         if getattr(file.get("output"), "shape", None) == shape:
@@ -73,29 +99,53 @@ def _open_solved(path: Path, fields: Fields) -> h5py.File:
     raise InputError(f"{path}: realisations.channels means solved data, so this must be HDF5 with `output` {shape}.")
 
 
-def _reorder(flow: np.ndarray, K: np.ndarray, channels: Sequence[str], fields: Fields) -> np.ndarray:
-    """The flow as (p, ux, uy), if Darcy's law bears out that its channels are `channels`."""
-    if not np.isfinite(flow).all():
-        raise InputError(f"{fields.stack.name}: `output` holds NaN or infinite values. Remove those samples.")
+def _aquifer_nodes(K: np.ndarray, problem: Problem) -> np.ndarray:
+    """A mask (n, y, x) of the nodes that have a pressure."""
+    cells = active_cells(K, problem.grid)
+    nodes = np.zeros((len(K), *problem.grid.node_shape), bool)
+    for corner in _corners(nodes):
+        corner |= cells
+    return nodes
 
-    def misfit(order: Sequence[str]) -> float:
-        return darcy_misfit(K[:4], flow[:4, [order.index(channel) for channel in CHANNELS]], fields.problem)
 
-    best = min(permutations(CHANNELS), key=misfit)
-    if misfit(best) > 0.5:
-        raise InputError(f"{fields.stack.name}: no order of the channels satisfies Darcy's law. Are the axes (y, x)?")
-    if list(best) != list(channels):
+def _check_finite(flow: np.ndarray, outside: np.ndarray, start: int, path: Path) -> None:
+    gaps = ~np.isfinite(flow).all(axis=1) & ~outside
+    if gaps.any():
+        field, row, column = np.argwhere(gaps)[0]
         raise InputError(
-            f"realisations.channels: [{', '.join(channels)}] breaks Darcy's law in {fields.stack.name}. "
+            f"{path}: `output` of field {start + field} is NaN or infinite at row {row}, column {column} (counted "
+            "from 0), which lies in the aquifer. Remove that sample."
+        )
+
+
+def _check_channels(K: np.ndarray, flow: np.ndarray, channels: Sequence[str], problem: Problem, path: Path) -> None:
+    """Refuse an order of the channels that Darcy's law does not bear out."""
+    misfits = {order: darcy_misfit(K, _reorder(flow, order), problem) for order in permutations(CHANNELS)}
+    best = min(misfits, key=lambda order: misfits[order])
+    if misfits[best] > MAX_MISFIT:
+        raise InputError(f"{path}: no order of the channels satisfies Darcy's law. Are the axes (y, x)?")
+    if best != tuple(channels):
+        raise InputError(
+            f"realisations.channels: [{', '.join(channels)}] breaks Darcy's law in {path}. "
             f"The order that satisfies it is [{', '.join(best)}]."
         )
+
+
+def _reorder(flow: np.ndarray, channels: Sequence[str]) -> np.ndarray:
+    """From the order `channels` to (p, ux, uy)."""
     return flow[:, [channels.index(channel) for channel in CHANNELS]]
 
 
-def _append(file: h5py.File, name: str, values: np.ndarray) -> None:
-    shape = values.shape[1:]
-    if name not in file:
-        file.create_dataset(name, (0, *shape), values.dtype, maxshape=(None, *shape), chunks=(1, *shape))
-    stored = file[name]
-    stored.resize(len(stored) + len(values), axis=0)
-    stored[-len(values) :] = values
+def _corners(nodes: np.ndarray) -> list[np.ndarray]:
+    """Views of values (…, y, x) at the south-west, south-east, north-west and north-east corner of each cell."""
+    return [nodes[..., :-1, :-1], nodes[..., :-1, 1:], nodes[..., 1:, :-1], nodes[..., 1:, 1:]]
+
+
+def _append(file: h5py.File, batch: Mapping[str, np.ndarray]) -> None:
+    for name, values in batch.items():
+        shape = values.shape[1:]
+        if name not in file:
+            file.create_dataset(name, (0, *shape), values.dtype, maxshape=(None, *shape), chunks=(1, *shape))
+        stored = file[name]
+        stored.resize(len(stored) + len(values), axis=0)
+        stored[-len(values) :] = values

@@ -1,11 +1,17 @@
+from itertools import permutations
+
 import h5py
 import numpy as np
 import pytest
 
 from glunet.core.errors import InputError
+from glunet.core.problem import Problem
+from glunet.core.settings import RealisationSettings, SolverSettings
 from glunet.datagen.fields import geology, realisations
+from glunet.datagen.fields.sources import Realisations
 from glunet.datagen.shards import solve_shard
-from glunet.io import dataset
+from glunet.datagen.solvers.solver import Solver
+from glunet.io import dataset, hdf5
 
 AUTOMATIC = dict.fromkeys(["train", "validation", "calibration", "test", "mc"])
 
@@ -18,48 +24,90 @@ def foreign(small_case, tmp_path):
     return tmp_path / "theirs.hdf5"
 
 
-def take_test_set(files, folder, problem=None, **source):
-    realisations.collect({"realisations": source, "problem": problem or {}}, files, folder / "all.h5")
-    job = {"set": "test", "start": 0, "stop": None, "samples": AUTOMATIC, "solver": {}}
-    solve_shard(job, folder / "all.h5", folder / "test.h5")
-    with dataset.open_set(folder / "test.h5") as fields:
+def collect(file, folder, problem=None, **settings):
+    realisations.collect([file], RealisationSettings(**settings), problem or {}, folder / "all.h5", {})
+    return folder / "all.h5"
+
+
+def solve_set(source, stream, stop=None):
+    output = source.with_name(f"{stream}.h5")
+    solve_shard(source, "realisations", {"samples": AUTOMATIC}, stream, 0, stop, SolverSettings(), output, {})
+    return output
+
+
+def take_test_set(file, folder, problem=None, **settings):
+    with dataset.open_set(solve_set(collect(file, folder, problem, **settings), "test")) as fields:
         return fields.read()[1]
+
+
+def source_of(count, samples, folder):
+    with hdf5.create(folder / "count.h5", {}) as file:
+        hdf5.write_problem(file, Problem(cells=(4, 4)))
+        file["input"] = np.ones((count, 1, 5, 5))
+    return Realisations(folder / "count.h5", samples)
+
+
+def saved(K, flow, folder):
+    with h5py.File(folder / "solved.hdf5", "w") as file:
+        file["input"], file["output"] = K[:, None], flow
+    return folder / "solved.hdf5"
 
 
 @pytest.mark.parametrize("source", [{"channels": ["ux", "uy", "p"]}, {}], ids=["solved", "unsolved"])
 def test_users_files_give_the_same_sets(small_case, foreign, tmp_path, source):
-    rows = realisations.rows("test", AUTOMATIC, 96)
+    rows = source_of(96, AUTOMATIC, tmp_path).rows("test")
     with h5py.File(small_case["test"]) as file:
         expected = file["output"][rows.start : rows.stop]
-    np.testing.assert_allclose(take_test_set([foreign], tmp_path, **source), expected, atol=1e-7)
+    np.testing.assert_allclose(take_test_set(foreign, tmp_path, **source), expected, atol=1e-7)
+
+
+def test_data_in_the_order_of_zhu_and_zabaras_are_accepted(small_case, tmp_path):
+    with dataset.open_set(small_case["test"]) as fields:
+        ours = fields.solution()
+    p, ux, uy = ours.output.swapaxes(0, 1)
+    theirs = saved(ours.K, np.stack([p, uy, ux], axis=1), tmp_path)
+    rows = source_of(96, AUTOMATIC, tmp_path).rows("test")
+    np.testing.assert_array_equal(take_test_set(theirs, tmp_path, channels=("p", "uy", "ux")), ours.output[rows])
+    with pytest.raises(InputError, match=r"satisfies it is \[p, uy, ux\]"):
+        collect(theirs, tmp_path, channels=("ux", "uy", "p"))
+
+
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+def test_darcys_law_tells_a_solution_from_a_mix_up_at_any_contrast(at):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        problem = geology.problem(rng, (24, 20), at)
+        K = np.exp(3 * geology.facies(rng, problem.grid.field_shape))[None]
+        flow = Solver(problem)(K).output
+        right, *wrong = (realisations.darcy_misfit(K, flow[:, order], problem) for order in permutations(range(3)))
+        assert right < realisations.MAX_MISFIT
+        assert right < min(wrong)
 
 
 @pytest.mark.parametrize("channels", [["p", "ux", "uy"], ["uy", "ux", "p"]])
 def test_a_wrong_channel_order_is_refused_with_the_right_one(foreign, tmp_path, channels):
     with pytest.raises(InputError, match=r"satisfies it is \[ux, uy, p\]"):
-        take_test_set([foreign], tmp_path, channels=channels)
+        take_test_set(foreign, tmp_path, channels=channels)
 
 
 def test_solved_data_of_another_problem_are_refused(foreign, tmp_path):
     sides = {"boundaries": {"left": {"pressure": 1}, "right": {"pressure": 0}}}
     with pytest.raises(InputError, match="from a solve of this case's problem"):
-        take_test_set([foreign], tmp_path, sides, channels=["ux", "uy", "p"])
+        take_test_set(foreign, tmp_path, sides, channels=["ux", "uy", "p"])
 
 
-def test_no_field_is_both_learnt_from_and_scored():
-    train, validation, calibration, test, mc = (set(realisations.rows(name, AUTOMATIC, 300)) for name in AUTOMATIC)
+def test_no_field_is_both_learnt_from_and_scored(tmp_path):
+    source = source_of(300, AUTOMATIC, tmp_path)
+    train, validation, calibration, test, mc = (set(source.rows(name)) for name in AUTOMATIC)
     assert len(train | validation | calibration | mc) == sum(map(len, (train, validation, calibration, mc))) == 300
     assert test <= mc
-    assert realisations.rows("test", AUTOMATIC | {"train": 70, "validation": 10, "calibration": 10}, 100) == range(
-        90, 100
-    )
+    counts = {"train": 70, "validation": 10, "calibration": 10}
+    assert source_of(100, AUTOMATIC | counts, tmp_path).rows("test") == range(90, 100)
 
 
 def test_a_set_that_runs_past_the_files_is_refused(foreign, tmp_path):
-    realisations.collect({"realisations": {}, "problem": {}}, [foreign], tmp_path / "all.h5")
-    job = {"set": "mc", "start": 0, "stop": 30, "samples": AUTOMATIC, "solver": {}}
     with pytest.raises(InputError, match=r"samples.mc: 30 fields .* the files hold 96"):
-        solve_shard(job, tmp_path / "all.h5", tmp_path / "mc.h5")
+        solve_set(collect(foreign, tmp_path), "mc", 30)
 
 
 @pytest.mark.parametrize("kind", geology.KINDS)
