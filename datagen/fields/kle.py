@@ -135,7 +135,7 @@ def _alignments(falling: np.ndarray, vectors: np.ndarray) -> Iterator[tuple[np.n
     Within such a set any rotation, and any sign, is as good, and each LAPACK makes its own choice.
     """
     labels = _equal_sets(falling)
-    largest_set = np.bincount(labels).max()
+    largest_set = int(np.bincount(labels).max())
     overlap = vectors.T @ _fixed_vectors(len(vectors), largest_set)
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)

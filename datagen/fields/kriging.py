@@ -79,9 +79,8 @@ class Kriging:
             found = self._average
             raise InputError(
                 f"field.mean is {given:g} (K = {np.exp(given):.3g}), but the measurements put the mean of ln K at "
-                f"{found.value:.2f} ± {found.error:.2f} (K = {np.exp(found.value):.3g}). It is the natural logarithm, "
-                "not log10, of K in the units of the measurements. Correct field.mean, or leave it out to have it "
-                "estimated."
+                f"{found.value:.2f} ± {found.error:.2f} (K = {np.exp(found.value):.3g}). Give field.mean as the "
+                "natural logarithm, not log10, of K in the measurements' units, or leave it out to have it estimated."
             )
 
     def _contradicts(self, mean: float) -> bool:

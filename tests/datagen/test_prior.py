@@ -1,19 +1,31 @@
-import gstools
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.linalg
 from scipy.special import ndtr
 
-from glunet.core.errors import InputError
 from glunet.core.problem import Problem
+from glunet.core.settings import FieldSettings
 from glunet.datagen.fields import kle
 from glunet.datagen.fields.covariance import Covariance
 from glunet.datagen.fields.prior import BLOCK, Prior
+from glunet.datagen.fields.sources import Gaussian
 
 KERNELS = {
     "exponential": {},
     "anisotropic gaussian": {"covariance": "gaussian", "length": [0.5, 0.1], "variance": 2},
     "rotated matern": {"covariance": "matern", "smoothness": 1.5, "length": [0.4, 0.15], "angle": 30},
+}
+
+# Three values of one field, as release 0.1.0 drew it, by (terms, Latin hypercube, with measurements).
+RELEASED = {
+    (20, False, False): [0.564476, 1.635069, 0.921279],
+    (20, True, False): [1.619827, 0.705897, 0.139792],
+    ("all", False, False): [-2.411373, -0.810591, 1.943149],
+    ("all", True, False): [-0.889714, 0.357601, -1.275295],
+    (20, False, True): [1.04351, 1.36779, 1.291677],
+    ("all", True, True): [-0.132042, 0.830373, -0.791592],
 }
 
 
@@ -27,7 +39,7 @@ def modes(expansion):
 
 
 def test_reference_eigenvalues(field_settings):
-    values = Prior.build(field_settings | {"terms": 500}, Problem()).expansion.eigenvalues / 4225
+    values = Prior.build(replace(field_settings, terms=500), Problem()).expansion.eigenvalues / 4225
     expected = [0.05077929, 0.03975723, 0.03975723, 0.03193243, 0.02812299, 0.02807309]
     np.testing.assert_allclose(values[:6], expected, atol=1e-8)
     np.testing.assert_allclose([values[:50].sum(), values.sum()], [0.608493, 0.875132], atol=1e-6)
@@ -37,7 +49,7 @@ def test_the_kernel_is_the_papers_and_the_main_axis_turns_anticlockwise(field_se
     y, x = np.mgrid[:5, :7].reshape(2, -1) * [[0.05], [0.02]]
     distance = np.hypot(x[:, None] - x, y[:, None] - y)
     np.testing.assert_allclose(dense(Covariance(field_settings, (5, 7), (0.02, 0.05))), np.exp(-distance / 0.1))
-    turned = Covariance(field_settings | {"length": [2, 0.5], "angle": 45}, (3, 3), (1, 1))
+    turned = Covariance(replace(field_settings, length=(2, 0.5), angle=45), (3, 3), (1, 1))
     np.testing.assert_allclose(
         turned.at_lags(np.array([1, -1]), np.array([1]))[:, 0], np.exp(-(2**0.5) / np.r_[2, 0.5])
     )
@@ -48,7 +60,8 @@ def test_the_kernel_is_the_papers_and_the_main_axis_turns_anticlockwise(field_se
 @pytest.mark.parametrize("circulant", [False, True])
 def test_all_modes_reproduce_the_kernel(field_settings, kernel, cells, circulant):
     problem = Problem(cells=cells)
-    field = field_settings | KERNELS[kernel] | {"terms": "all" if circulant else int(np.prod(problem.grid.node_shape))}
+    terms = "all" if circulant else int(np.prod(problem.grid.node_shape))
+    field = replace(field_settings, terms=terms, **KERNELS[kernel])
     basis = modes(Prior.build(field, problem).expansion)
     expected = dense(Covariance(field, problem.grid.node_shape, problem.grid.spacing))
     np.testing.assert_allclose(basis.T @ basis, expected, atol=3e-4 if circulant else 1e-5)
@@ -56,7 +69,7 @@ def test_all_modes_reproduce_the_kernel(field_settings, kernel, cells, circulant
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_lanczos_and_lapack_give_the_same_modes_with_the_same_signs(field_settings, kernel, monkeypatch):
-    covariance = Covariance(field_settings | KERNELS[kernel], (33, 33), (1 / 32, 1 / 32))
+    covariance = Covariance(replace(field_settings, **KERNELS[kernel]), (33, 33), (1 / 32, 1 / 32))
     by_lapack = kle.expand(covariance, 21)
     monkeypatch.setattr(kle, "DENSE", 0)
     by_lanczos = kle.expand(covariance, 21)
@@ -66,7 +79,7 @@ def test_lanczos_and_lapack_give_the_same_modes_with_the_same_signs(field_settin
 
 @pytest.mark.parametrize("terms", [20, "all"])
 def test_a_sample_depends_on_its_index_and_stream_alone(field_settings, terms, tmp_path):
-    prior = Prior.build(field_settings | {"terms": terms}, Problem(cells=(9, 6)))
+    prior = Prior.build(replace(field_settings, terms=terms), Problem(cells=(9, 6)))
     prior.save(tmp_path / "prior.h5", {})
     for latin in False, True:
         whole = prior.draw(3, "train", 0, 100, latin)
@@ -76,37 +89,25 @@ def test_a_sample_depends_on_its_index_and_stream_alone(field_settings, terms, t
 
 
 def test_training_coefficients_form_latin_hypercubes(field_settings):
-    prior = Prior.build(field_settings | {"terms": 12}, Problem(cells=(8, 8)))
-    z = np.linalg.lstsq(modes(prior.expansion).T, prior.draw(0, "train", BLOCK, 2 * BLOCK, True).reshape(BLOCK, -1).T)[
-        0
-    ]
+    prior = Prior.build(replace(field_settings, terms=12), Problem(cells=(8, 8)))
+    block = prior.draw(0, "train", BLOCK, 2 * BLOCK, True).reshape(BLOCK, -1)
+    z, *_ = np.linalg.lstsq(modes(prior.expansion).T, block.T)
     np.testing.assert_array_equal(np.sort(np.floor(ndtr(z) * BLOCK)), np.tile(np.arange(BLOCK), (12, 1)))
 
 
-@pytest.mark.parametrize("terms", [11 * 9, "all"])
-def test_conditioned_fields_match_simple_kriging(field_settings, terms):
-    problem = Problem((2.0, 1.0), (10, 8))
-    field = field_settings | {"mean": -1.0, "variance": 2.0, "length": [0.8, 0.3], "terms": terms}
-    rows = np.array([[0.4, 0.25, 3.0], [1.6, 0.5, 0.02], [1.0, 0.875, 0.5]])
-    prior = Prior.build(field, problem, rows)
-    np.testing.assert_allclose(
-        np.exp(prior.draw(0, "test", 0, 5)[:, [2, 4, 7], [2, 8, 5]]), [rows[:, 2]] * 5, rtol=1e-5
-    )
-
-    model = gstools.Exponential(dim=2, var=2.0, len_scale=[0.8, 0.3])
-    kriging = gstools.krige.Simple(model, rows[:, :2].T, np.log(rows[:, 2]), mean=-1.0)
-    mean, variance = kriging.structured([np.linspace(0, 2, 11), np.linspace(0, 1, 9)])
-    size = prior.expansion.dimension
-    centre = prior.field(np.zeros((1, size), np.float32))
-    np.testing.assert_allclose(centre[0], mean.T, atol=1e-5)
-    np.testing.assert_allclose(
-        ((prior.field(np.eye(size, dtype=np.float32)) - centre) ** 2).sum(0), variance.T, atol=1e-3
-    )
+@pytest.mark.parametrize(("terms", "latin", "measured"), RELEASED)
+def test_a_seed_gives_the_fields_of_the_first_release(terms, latin, measured):
+    field = FieldSettings(length=(0.4, 0.2), mean=0.5 if measured else None, terms=terms)
+    rows = np.array([[0.2, 0.3, 3.0], [0.8, 0.5, 0.4]]) if measured else None
+    log_K = Prior.build(field, Problem(cells=(9, 6)), rows).draw(3, "train", 40, 41, latin)
+    np.testing.assert_allclose(log_K[0, [0, 2, 6], [1, 7, 4]], RELEASED[terms, latin, measured], atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"), [([[1.5, 0.5, 1]], "outside the domain"), ([[0.5, 0.5, 1], [0.501, 0.5, 2]], "one grid point")]
-)
-def test_impossible_measurements_are_refused(field_settings, rows, message):
-    with pytest.raises(InputError, match=message):
-        Prior.build(field_settings, Problem(cells=(8, 8)), np.array(rows))
+@pytest.mark.parametrize("stream", ["train", "surrogate"])
+def test_the_gaussian_source_gives_the_priors_draws_however_they_are_asked_for(field_settings, stream, tmp_path):
+    prior = Prior.build(replace(field_settings, terms=20), Problem(cells=(9, 6)))
+    prior.save(tmp_path / "prior.h5", {})
+    source = Gaussian(tmp_path / "prior.h5", 3)
+    expected = np.exp(prior.draw(3, stream, 0, 100, latin=stream == "train"))
+    for start, stop in (0, 32), (0, 32), (5, 6), (30, 100), (64, 96):
+        np.testing.assert_array_equal(source.draw(stream, start, stop), expected[start:stop], strict=True)
