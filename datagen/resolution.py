@@ -1,11 +1,36 @@
 """A few fields solved again on a grid twice as fine, to show how much the grid matters."""
 
+import math
 from pathlib import Path
 
+import numpy as np
+
 from glunet.core.settings import Provenance, SolverSettings
-from glunet.io import hdf5
+from glunet.datagen.solvers.elements import Medium
+from glunet.datagen.solvers.level import coarsened
+from glunet.datagen.solvers.solver import Solver, stacked
+from glunet.io import dataset, hdf5
+
+FEWEST, MOST, NODES = 4, 32, 32 * 65 * 65  # fields: as many as have that many nodes in all
 
 
 def solve_finer(mc: Path, solver: SolverSettings, output: Path, provenance: Provenance) -> None:
-    with hdf5.create(output, provenance):
-        pass
+    """Write the first fields of a data set as the groups `coarse` and `fine`, or nothing if no grid is finer."""
+    with dataset.open_set(mc) as fields:
+        problem = fields.problem
+        count = np.clip(NODES // math.prod(problem.grid.node_shape), FEWEST, MOST)
+        K = fields[:count].array("input")[:, 0]
+    solve, limit = Solver(problem, solver), problem.grid.max_refinement
+    kept, coarse, fine_K, fine = [], [], [], []
+    for i, field in enumerate(K if 2 * solver.refine <= limit else ()):
+        medium = Medium.of(field, problem)
+        flow, factor = solve.flow(medium)
+        if 2 * factor <= limit:  # twice as fine as this field was really solved on
+            kept.append(i)
+            coarse.append(flow)
+            fine.append(coarsened(solve.level(2 * factor)(medium), factor))
+            fine_K.append(medium.refined(2).permeability())
+    with hdf5.create(output, provenance) as file:
+        if len(kept) > 1:
+            dataset.write(file.create_group("coarse"), stacked(problem, K[kept], coarse))
+            dataset.write(file.create_group("fine"), stacked(problem.refined(2), np.array(fine_K), fine))

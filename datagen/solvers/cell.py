@@ -1,81 +1,89 @@
-"""The matrices of one cell. All cells of a grid are alike, so dolfinx assembles these once."""
+"""The matrices of one cell, from the elements of FEniCSx. All cells of a grid are alike, so these are made once.
 
-from functools import cache
+A cell's corners come in the order (0, 0), (1, 0), (0, 1), (1, 1), and its faces as left, right, bottom, top.
+"""
+
 from typing import Any
 
+import basix
 import basix.ufl
 import numpy as np
-import ufl
-from dolfinx import fem
-from mpi4py import MPI
+from numpy.polynomial import legendre
 
-from glunet.datagen.solvers import mesh
+CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
 
 
 class Cell:
-    """Local operators between V (velocity, RTCF k), Q (pressure, DQ k − 1) and S (stream function, Q k).
+    """Operators on V (velocity, RTCF k), Q (pressure, degree k − 1 an axis) and Λ (its trace on the four faces).
 
-    mass        (point, V, V)   the share of each quadrature point in ∫ K⁻¹ u·v, for K = 1
-    divergence  (Q, V)          ∫ q ∇·v
-    curl        (V, S)          curl φ = (∂φ/∂y, −∂φ/∂x), which lies in V exactly
-    edges       (V, 4)          lowest-order fields with unit flux along +x or +y through the left, right, bottom, top
-    bubbles     indices of the functions of V that have no flux through any edge
-    mean        (Q,)            the mean of a pressure over the cell
-    bilinear    (point, corner) interpolation to the quadrature points
-    p_corners   (corner, Q) and u_corners (2 × corner, V): values at the corners
+    Q and Λ have Legendre polynomials for a basis, so the first coefficient of a cell or a face is its mean.
+
+    points       (point, 2)       the Gauss points on the unit square, k + 1 an axis
+    values       (2, point, V)    ux and uy there, scaled so that ∫ K⁻¹ u·v = Σ K⁻¹ (values u)·(values v)
+    divergence   (Q, V)           ∫ q ∇·v
+    outflow      (Λ, V)           ∫ μ v·n over each face
+    dual         (V, Λ + Q − 1)   velocities that have just one outflow, or one moment of ∇·v beyond the mean
+    bilinear     (point, corner)  interpolation to the points
+    corners      (2 × corner, V)  ux and uy at the corners
     """
 
     def __init__(self, spacing: tuple[float, float], degree: int) -> None:
+        self.spacing, self.degree = spacing, degree
         hx, hy = spacing
-        domain, _ = mesh.rectangle((1, 1), spacing)
-        self.stream_element = basix.ufl.element("Q", "quadrilateral", degree)
-        points, weights = mesh.quadrature(degree)
-        elements, coefficient, (mass_kernel, divergence_kernel) = _compiled(degree)
-        V, Q, W = (fem.functionspace(domain, element) for element in elements)
-        resistance = fem.Function(W)
-        mass = fem.create_form(mass_kernel, [V, V], domain, {}, {coefficient: resistance}, {})
-        divergence = fem.create_form(divergence_kernel, [Q, V], domain, {}, {}, {})
-        shares = []
-        for dof in W.dofmap.cell_dofs(0):
-            resistance.x.array[:] = np.arange(len(points)) == dof
-            shares.append(fem.assemble_matrix(mass).to_dense())
-        self.mass = np.array(shares)
-        self.divergence = fem.assemble_matrix(divergence).to_dense()[Q.dofmap.cell_dofs(0)]
+        self.points, weights = quadrature("quadrilateral", degree)
+        self.values = self.velocity(self.points) * np.sqrt(weights * hx * hy)[:, None]
+        self.corners = self.velocity(CORNERS).reshape(8, -1)
+        self.bilinear = tabulate(basix.ufl.element("Q", "quadrilateral", 1), self.points)[0]
 
-        function = fem.Function(V)
-        x, y = V.element.interpolation_points.T
-        zero = np.zeros_like(x)
+        # The Piola map keeps fluxes, so these integrals are those on the unit square.
+        _, d_dx, d_dy = velocity_element(degree).basix_element.tabulate(1, self.points)
+        self.divergence = (self.pressure(self.points).T * weights) @ (d_dx[..., 0] + d_dy[..., 1])
+        along, line_weights = quadrature("interval", degree)
+        moments = legendre.legvander(2 * along[:, 0] - 1, degree - 1).T * line_weights
+        faces = []
+        for axis, end in np.ndindex(2, 2):
+            across = self.velocity(np.insert(along, axis, end, axis=1))[axis]
+            faces.append((2 * end - 1) * spacing[1 - axis] * moments @ across)
+        self.outflow = np.vstack(faces)
+        self.dual = np.linalg.pinv(np.vstack([self.outflow, self.divergence[1:]]))
 
-        def coefficients(ux: np.ndarray, uy: np.ndarray) -> np.ndarray:
-            function.interpolate(lambda _: np.array([ux, uy]))
-            return function.x.array.copy()
+    def velocity(self, points: np.ndarray) -> np.ndarray:
+        """The basis of V at points of the unit square, as (2, point, V)."""
+        reference = velocity_element(self.degree).basix_element.tabulate(0, points)[0]
+        return np.moveaxis(reference / self.spacing[::-1], 2, 0)
 
-        _, d_dx, d_dy = self.stream_element.basix_element.tabulate(1, np.column_stack([x, y]))[..., 0]
-        self.curl = np.array([coefficients(b / hy, -a / hx) for a, b in zip(d_dx.T, d_dy.T, strict=True)]).T
-        edges = ((1 - x) / hy, zero), (x / hy, zero), (zero, (1 - y) / hx), (zero, y / hx)
-        self.edges = np.array([coefficients(*edge) for edge in edges]).T
-        self.bubbles = V.dofmap.cell_dofs(0)[V.dofmap.dof_layout.entity_dofs(2, 0)]
+    def pressure(self, points: np.ndarray) -> np.ndarray:
+        """The basis of Q at points of the unit square, as (point, Q), with x fastest."""
+        x, y = 2 * points.T - 1
+        return legendre.legvander2d(y, x, [self.degree - 1] * 2)
 
-        self.mean = weights @ mesh.tabulate(mesh.pressure_element(degree), points)
-        self.bilinear = mesh.tabulate(basix.ufl.element("Q", "quadrilateral", 1), points)
-        self.p_corners = mesh.tabulate(mesh.pressure_element(degree), mesh.CORNERS)
-        corners = np.pad(mesh.CORNERS * spacing, [(0, 0), (0, 1)])
-        columns = []
-        for unit in np.eye(len(self.curl)):
-            function.x.array[:] = unit
-            columns.append(function.eval(corners, np.zeros(4, np.int32)).T.ravel())
-        self.u_corners = np.array(columns).T
+    def darcy(self, resistance: np.ndarray, velocity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pressure (Q, cell) and its trace (Λ, cell), both less the cell's mean, that drive a velocity (V, cell).
+
+        This is Darcy's law, (K⁻¹u, v) = (p, ∇·v) − ⟨λ, v·n⟩, tested with `dual`. `resistance` is K⁻¹ (point, cell).
+        """
+        values = self.values.reshape(-1, len(velocity))
+        gradient = (values @ velocity).reshape(2, *resistance.shape)
+        gradient *= resistance
+        drops = (values @ self.dual).T @ gradient.reshape(len(values), -1)
+        traces, modes = np.split(drops, [len(self.outflow)])
+        return np.vstack([np.zeros(velocity.shape[1]), modes]), -traces
 
 
-@cache
-def _compiled(degree: int) -> tuple[list[Any], ufl.Coefficient, list[Any]]:
-    """The two forms, compiled once in a process for any size of cell."""
-    points, weights = mesh.quadrature(degree)
-    at_points = basix.ufl.quadrature_element("quadrilateral", points=points, weights=weights)
-    elements, geometry = [mesh.velocity_element(degree), mesh.pressure_element(degree), at_points], mesh.geometry()
-    V, Q, W = (ufl.FunctionSpace(geometry, element) for element in elements)
-    u, v, q, resistance = ufl.TrialFunction(V), ufl.TestFunction(V), ufl.TestFunction(Q), ufl.Coefficient(W)
-    forms = resistance * ufl.dot(u, v) * ufl.dx, q * ufl.div(u) * ufl.dx
-    with mesh.jit(optimise=False) as options:
-        real = {"scalar_type": np.float64}
-        return elements, resistance, [fem.compile_form(MPI.COMM_SELF, form, real, options) for form in forms]
+def velocity_element(degree: int) -> Any:
+    return basix.ufl.element("RTCF", "quadrilateral", degree)
+
+
+def quadrature(shape: str, degree: int) -> tuple[Any, Any]:
+    """Points and weights on the unit interval or square: degree + 1 Gauss points an axis."""
+    return basix.make_quadrature(basix.CellType[shape], 2 * degree + 1)
+
+
+def tabulate(element: Any, points: np.ndarray) -> np.ndarray:
+    """A scalar element's basis and its derivatives along x and y, as (3, point, basis function)."""
+    return element.basix_element.tabulate(1, points)[..., 0]
+
+
+def corner_values(nodal: np.ndarray) -> np.ndarray:
+    """(y, x) on nodes → (corner, cell), with the cells numbered row by row."""
+    return np.stack([nodal[:-1, :-1], nodal[:-1, 1:], nodal[1:, :-1], nodal[1:, 1:]]).reshape(4, -1)

@@ -6,27 +6,27 @@ from petsc4py import PETSc
 
 
 class AssembledSystem:
-    """`unknowns` is (local index, cell), already in elimination order. Its largest number marks values fixed at zero.
+    """`unknowns` is (local index, cell), already in elimination order. The number `size` marks values fixed at zero.
 
     CHOLMOD is reached through PETSc, which keeps the factor supernodal from one field to the next. scikit-sparse 0.5
     turns it simplicial after the first, and is then more than twice as slow.
     """
 
-    def __init__(self, unknowns: np.ndarray) -> None:
-        self.unknowns, n = unknowns, int(unknowns.max())
+    def __init__(self, unknowns: np.ndarray, size: int) -> None:
+        self.unknowns, self.size = unknowns, size
         a, b = np.tril_indices(len(unknowns))
-        i, j = np.minimum(unknowns[a], unknowns[b]), np.maximum(unknowns[a], unknowns[b])
-        kept = np.flatnonzero(j < n)
+        rows, columns = np.minimum(unknowns[a], unknowns[b]), np.maximum(unknowns[a], unknowns[b])
+        kept = np.flatnonzero(columns < size)
         # Where two of a cell's values are one unknown, their entry and its transpose both land on the diagonal.
-        weight = 1.0 + ((i == j) & (a != b)[:, None]).ravel()[kept]
-        keys, slot = np.unique((i * n + j).ravel()[kept], return_inverse=True)
-        self.scatter = sp.csr_array((weight, np.array([slot, kept], np.int32)), shape=(len(keys), i.size))
+        weight = 1.0 + ((rows == columns) & (a != b)[:, None]).ravel()[kept]
+        keys, slot = np.unique((rows * size + columns).ravel()[kept], return_inverse=True)
+        self.assembly = sp.csr_array((weight, np.array([slot, kept], np.int32)), shape=(len(keys), rows.size))
 
         # PETSc reads the upper triangle in place from these arrays.
-        starts = np.searchsorted(keys, np.arange(n + 1) * n).astype(PETSc.IntType)
-        self.values = np.zeros(len(keys))
+        starts = np.searchsorted(keys, np.arange(size + 1) * size).astype(PETSc.IntType)
+        self.values, self.diagonal = np.zeros(len(keys)), starts[:-1]
         self.matrix = PETSc.Mat().createAIJWithArrays(
-            n, (starts, (keys % n).astype(PETSc.IntType), self.values), comm=PETSc.COMM_SELF
+            size, (starts, (keys % size).astype(PETSc.IntType), self.values), comm=PETSc.COMM_SELF
         )
         self.matrix.setOption(PETSc.Mat.Option.SPD, True)
         self.x, self.b = self.matrix.createVecs()
@@ -40,10 +40,20 @@ class AssembledSystem:
         factor.setFactorSolverType("cholmod")
         factor.setFactorOrdering("natural")
 
-    def solve(self, lower: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """`lower` holds each cell's lower triangle, row by row. `b` and the result are shaped like `unknowns`."""
-        self.values[:] = self.scatter @ lower.ravel()
+    def assemble(self, lower: np.ndarray) -> None:
+        """`lower` holds each cell's lower triangle, row by row. The next `solve` factorises `values`."""
+        self.values[:] = self.assembly @ lower.ravel()
         self.matrix.stateIncrease()
-        self.b.array = np.bincount(self.unknowns.ravel(), b.ravel())[:-1]
+
+    def solve(self, b: np.ndarray) -> np.ndarray:
+        self.b.array = b
         self.ksp.solve(self.b, self.x)
-        return np.append(self.x.array_r, 0.0)[self.unknowns]
+        return self.x.array_r.copy()
+
+    def summed(self, local: np.ndarray) -> np.ndarray:
+        """From the cells' values, shaped like `unknowns`, to their sum at each unknown."""
+        return np.bincount(self.unknowns.ravel(), local.ravel(), self.size + 1)[:-1]
+
+    def in_cells(self, x: np.ndarray) -> np.ndarray:
+        """The transpose of `summed`."""
+        return np.append(x, 0.0)[self.unknowns]

@@ -1,19 +1,54 @@
-"""The finite element solvers by name."""
+"""The finite element solver as a forward model. It gives each field as fine a grid as that field needs."""
+
+from functools import lru_cache, partial
 
 import numpy as np
 
-from glunet.core.inactive import finite_log
+from glunet.core.conditions import FixedSide, Well
+from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
-from glunet.core.solution import Solution
-from glunet.datagen.solvers.saddle import SaddleSolver
-from glunet.datagen.solvers.stream import StreamSolver
+from glunet.core.solution import ARRAYS, Solution
+from glunet.datagen.solvers import indicators
+from glunet.datagen.solvers.elements import Medium
+from glunet.datagen.solvers.level import Level, coarsened
+from glunet.datagen.solvers.recovery import Flow
+
+MAX_FACTOR = 8  # by which cells are split, unless the settings ask for more
 
 
 class Solver:
+    """Set-up is done once for each refinement, when a field first needs it."""
+
     def __init__(self, problem: Problem, settings: SolverSettings = SolverSettings()) -> None:
-        self.problem = problem
-        self.solve = (SaddleSolver if settings.method == "saddle" else StreamSolver)(problem, settings.degree)
+        if not self.supports(problem):
+            raise InputError("The finite element solver does not model all of this problem's conditions.")
+        self.problem, self.settings = problem, settings
+        self.finest = max(settings.refine, min(MAX_FACTOR, problem.grid.max_refinement))
+        self.level = lru_cache(maxsize=4)(partial(Level, problem, settings))
+
+    def supports(self, problem: Problem) -> bool:
+        return all(isinstance(condition, Well | FixedSide) for condition in problem.conditions)
 
     def __call__(self, K: np.ndarray) -> Solution:
-        return Solution(self.problem, K, np.array([self.solve(np.exp(g)) for g in finite_log(K.astype(float))]))
+        return stacked(self.problem, K, [self.flow(Medium.of(field, self.problem))[0] for field in K])
+
+    def flow(self, medium: Medium) -> tuple[Flow, int]:
+        """One field's flow on the problem's grid, and the factor by which its cells were split."""
+        factor = min(max(self.settings.refine, indicators.least_factor(medium)), self.finest)
+        flow = coarsened(self.level(factor)(medium), factor)
+        while factor < self.finest and indicators.suspect(medium, flow, factor):
+            coarse, factor = flow, min(2 * factor, self.finest)
+            flow = coarsened(self.level(factor)(medium), factor)
+            if indicators.settled(coarse, flow):
+                break
+        return flow, factor
+
+
+def stacked(problem: Problem, K: np.ndarray, flows: list[Flow]) -> Solution:
+    """The flows as one solution. The maximum principle takes off what overshoot is left, about 1% at most."""
+    arrays = {name: np.array([flow[name] for flow in flows]) for name in ARRAYS}
+    problem.arrays.impose(arrays["output"][:, 0])
+    for name in "cell_pressure", "well_pressure":
+        np.clip(arrays[name], *problem.arrays.pressure_bounds, out=arrays[name])
+    return Solution(problem, K, **arrays)

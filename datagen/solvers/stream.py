@@ -6,143 +6,117 @@ u₀ that has the right divergence and no flux through the walls, u = u₀ + cur
     (K⁻¹ curl ψ, curl φ) = −(K⁻¹ u₀, curl φ) − ⟨p_side, curl φ · n⟩.
 
 That system is positive definite, and its solution is the saddle-point problem's own. The pressure follows by
-integrating Darcy's law from cell to cell. Arrays keep the cell on their last axis, so that each step is one product.
+integrating Darcy's law from cell to cell. This needs an aquifer without holes.
 """
 
+from functools import cached_property
+
+import basix.ufl
 import numpy as np
 from dolfinx import fem
 
 from glunet.core.grid import ALONG
 from glunet.core.problem import Problem
 from glunet.datagen.solvers import mesh
-from glunet.datagen.solvers.cell import Cell
+from glunet.datagen.solvers.cell import tabulate
 from glunet.datagen.solvers.cholesky import AssembledSystem
-from glunet.datagen.solvers.numbering import number_unknowns
+from glunet.datagen.solvers.elements import Coefficients, Medium, MixedElements
+from glunet.datagen.solvers.numbering import number_stream_function
+
+# Around a tight island, the system's condition number is about the contrast times the number of cells.
+MAX_CONDITION = 1e10
 
 
-class StreamSolver:
-    """Maps a field of K to (p, ux, uy) at the nodes. `load` replaces the wells by other moments of f."""
+class StreamSolver(MixedElements):
+    @staticmethod
+    def suits(medium: Medium) -> bool:
+        return medium.aquifer.whole and medium.K.sum() <= MAX_CONDITION * medium.K.min()
 
-    def __init__(self, problem: Problem, degree: int = 2, load: np.ndarray | None = None) -> None:
-        self.problem = problem
-        self.cell = cell = Cell(problem.grid.spacing, degree)
-        self.u0 = particular_velocity(problem, cell, mesh.well_load(problem, degree) if load is None else load)
+    def __init__(self, problem: Problem, degree: int = 2) -> None:
+        super().__init__(problem, degree)
+        cell, (hx, hy) = self.cell, self.grid.spacing
+        element = basix.ufl.element("Q", "quadrilateral", degree)
+        _, d_dx, d_dy = tabulate(element, cell.points)
+        curls = np.vstack([d_dy / hy, -d_dx / hx])
+        self.curl = np.linalg.lstsq(np.vstack([*cell.velocity(cell.points)]), curls)[0]  # (V, φ), and exact
 
-        # A cell's own unknowns come last in S, and are eliminated before assembly.
-        domain, order = mesh.rectangle(problem.grid.cells, problem.grid.spacing)
-        S = fem.functionspace(domain, cell.stream_element)
+        # A cell's own unknowns come after those on its rim, and are eliminated before assembly.
+        domain, order = mesh.rectangle(self.grid)
+        space = fem.functionspace(domain, element)
         self.rim = 4 * degree
-        dofs = S.dofmap.list[order, : self.rim].T
-        self.system = AssembledSystem(number_unknowns(problem, S.tabulate_dof_coordinates(), dofs))
+        dofs = space.dofmap.list[order, : self.rim].T
+        unknowns = number_stream_function(problem, space.tabulate_dof_coordinates(), dofs)
+        self.system = AssembledSystem(unknowns, int(unknowns.max()))
 
-        # The lower triangle of a cell's matrix, row by row, is linear in K⁻¹; so is the right-hand side.
-        rows, columns = np.tril_indices(cell.curl.shape[1])
-        self.stiffness = (cell.curl.T @ cell.mass @ cell.curl)[:, rows, columns].T.copy()
-        self.forcing = -(cell.curl.T @ cell.mass) @ self.u0
-        self.side_forcing = side_forcing(problem, cell)
+        # The lower triangle of a cell's matrix, row by row, is linear in K⁻¹ at the points.
+        self.curl_values = cell.values @ self.curl  # (2, point, φ)
+        rows, columns = np.tril_indices(self.curl.shape[1])
+        self.stiffness = np.einsum("apk,apk->kp", self.curl_values[..., rows], self.curl_values[..., columns])
+        self.side_forcing = -(cell.outflow @ self.curl).T @ self.given
 
-        # Darcy's law tested with the bubbles gives a cell's pressure less its mean, and with `edges` the drop to each.
-        constraints = np.vstack([cell.divergence[:, cell.bubbles].T, cell.mean])
-        relief = cell.p_corners @ np.linalg.pinv(constraints)[:, :-1] @ cell.mass[:, cell.bubbles]
-        self.drops = np.concatenate([relief, cell.edges.T @ cell.mass], axis=1)
+    def __call__(self, medium: Medium) -> Coefficients:
+        resistance = self.resistance(medium)
+        velocity = self.particular + self.curl @ self.stream_function(resistance)
+        pressure, traces = self.cell.darcy(resistance, velocity)
+        pressure[0] = self.mean_pressure(traces[:: self.degree])
+        traces[:: self.degree] += pressure[0]
+        return Coefficients(velocity, pressure, traces)
 
-    def __call__(self, K: np.ndarray) -> np.ndarray:
-        resistance = self.resistance(K)
-        u = self.velocity(resistance)
-        corners = np.concatenate([self.pressure(resistance, u), self.cell.u_corners @ u])
-        return mesh.node_means(corners, self.problem)
-
-    def resistance(self, K: np.ndarray) -> np.ndarray:
-        """K⁻¹ as (quadrature point, cell)."""
-        if self.problem.grid.at == "cells":
-            return np.tile(1 / K.ravel().astype(float), (len(self.cell.mass), 1))
-        return np.exp(-self.cell.bilinear @ mesh.corner_values(np.log(K, dtype=float)))
-
-    def velocity(self, resistance: np.ndarray) -> np.ndarray:
-        """The coefficients of u, as (V, cell)."""
+    def stream_function(self, resistance: np.ndarray) -> np.ndarray:
+        """The coefficients of ψ, as (φ, cell)."""
         A = self.stiffness @ resistance
-        b = np.einsum("qsc,qc->sc", self.forcing, resistance) + self.side_forcing
-        row = [A[i * (i + 1) // 2 :][: i + 1] for i in range(len(b))]  # views: row[i][j] is entry (i, j), j ≤ i
+        gradient = (self.particular_values * resistance).reshape(-1, resistance.shape[1])
+        b = self.side_forcing - self.curl_values.reshape(len(gradient), -1).T @ gradient
+
+        # Gaussian elimination of each cell's own unknowns. The rows are views: row[i][j] is entry (i, j), for j ≤ i.
+        row = np.split(A, np.cumsum(range(1, len(b))))
         for k in reversed(range(self.rim, len(b))):
             multipliers = row[k][:k] / row[k][k]
             b[:k] -= multipliers * b[k]
             for i in range(k):
                 row[i] -= multipliers[i] * row[k][: i + 1]
 
+        self.system.assemble(A[: self.rim * (self.rim + 1) // 2])
         psi = np.empty_like(b)
-        psi[: self.rim] = self.system.solve(A[: self.rim * (self.rim + 1) // 2], b[: self.rim])
+        psi[: self.rim] = self.system.in_cells(self.system.solve(self.system.summed(b[: self.rim])))
         for k in range(self.rim, len(b)):
             psi[k] = (b[k] - np.einsum("sc,sc->c", row[k][:k], psi[:k])) / row[k][k]
-        return self.u0 + self.cell.curl @ psi
+        return psi
 
-    def pressure(self, resistance: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """p as (corner, cell)."""
-        nx, ny = self.problem.grid.cells
-        drops = np.zeros((8, nx * ny))
-        for share, weight in zip(self.drops, resistance, strict=True):
-            drops += weight * (share @ u)
-        left, right, bottom, top = drops[4:].reshape(4, ny, nx)
+    def mean_pressure(self, rises: np.ndarray) -> np.ndarray:
+        """Of each cell, from the rise (face, cell) between a cell's mean and each of its faces'."""
+        left, right, bottom, top = rises = rises.reshape(4, *self.grid.cell_shape)
+        # Up the first column, then along each row.
+        steps = np.zeros(self.grid.cell_shape)
+        steps[1:, 0] = np.cumsum(top[:-1, 0] - bottom[1:, 0])
+        steps[:, 1:] = right[:, :-1] - left[:, 1:]
+        mean = np.cumsum(steps, axis=1)
 
-        # Cell means: up the first column, then along each row.
-        steps = np.zeros((ny, nx))
-        steps[1:, 0] = np.cumsum(top[:-1, 0] + bottom[1:, 0])
-        steps[:, 1:] = right[:, :-1] + left[:, 1:]
-        mean = -np.cumsum(steps, axis=1)
+        given = self.given[:: self.degree].reshape(rises.shape)
+        for side in np.flatnonzero(self.arrays.open_sides)[:1]:  # any fixed side gives the level
+            along = ALONG[side]
+            mean += (given[side][along] - rises[side][along] - mean[along]).mean()
+        return mean.ravel()
 
-        to_edge = left, -right, bottom, -top
-        offsets = [
-            p - (mean + rise)[along].mean()
-            for p, rise, along in zip(
-                tuple(
-                    v[0] if o else None
-                    for v, o in zip(self.problem.arrays.side_pressure, self.problem.arrays.open_sides, strict=True)
-                ),
-                to_edge,
-                ALONG,
-                strict=True,
-            )
-            if p is not None
-        ]
-        return drops[:4] + mean.ravel() + (np.mean(offsets) if offsets else -mean.mean())
+    @cached_property
+    def particular(self) -> np.ndarray:
+        """Some u₀, as (V, cell), whose divergence has the moments `load` and that crosses no wall."""
+        left, right, bottom, top = self.arrays.open_sides
+        source = self.load[0].reshape(self.grid.cell_shape)
+        # Without an open side to the left or right, spread each row's net source along it and carry that vertically.
+        vertical = np.zeros_like(source)
+        if not (left or right):
+            vertical[:] = source.mean(axis=1, keepdims=True)
+        flux_x = np.pad(np.cumsum(source - vertical, axis=1), [(0, 0), (1, 0)])
+        flux_y = np.pad(np.cumsum(vertical, axis=0), [(1, 0), (0, 0)])
+        if left and not right:
+            flux_x -= flux_x[:, -1:]
+        if bottom and not top:
+            flux_y -= flux_y[-1:]
+        outflow = np.zeros((4, self.degree, *source.shape))
+        outflow[:, 0] = -flux_x[:, :-1], flux_x[:, 1:], -flux_y[:-1], flux_y[1:]
+        return self.cell.dual @ np.vstack([outflow.reshape(-1, source.size), self.load[1:]])
 
-
-def particular_velocity(problem: Problem, cell: Cell, load: np.ndarray) -> np.ndarray:
-    """Some u₀, as (V, cell), whose divergence has the moments `load` and that crosses no wall."""
-    nx, ny = problem.grid.cells
-    left, right, bottom, top = (
-        p is not None
-        for p in tuple(
-            v[0] if o else None for v, o in zip(problem.arrays.side_pressure, problem.arrays.open_sides, strict=True)
-        )
-    )
-    source = load.sum(axis=0).reshape(ny, nx)  # the pressure basis sums to one
-    # Without an open side to the left or right, spread each row's net source along it and carry that vertically.
-    vertical = np.zeros_like(source) if left or right else np.tile(source.mean(axis=1, keepdims=True), nx)
-    qx = np.pad(np.cumsum(source - vertical, axis=1), [(0, 0), (1, 0)])
-    qy = np.pad(np.cumsum(vertical, axis=0), [(1, 0), (0, 0)])
-    if left and not right:
-        qx -= qx[:, -1:]
-    if bottom and not top:
-        qy -= qy[-1:]
-    u = cell.edges @ np.stack([qx[:, :-1], qx[:, 1:], qy[:-1], qy[1:]]).reshape(4, -1)
-    u[cell.bubbles] += np.linalg.pinv(cell.divergence[:, cell.bubbles], rtol=1e-10) @ (load - cell.divergence @ u)
-    return u
-
-
-def side_forcing(problem: Problem, cell: Cell) -> np.ndarray:
-    """−⟨p_side, curl φ · n⟩ as (S, cell). The flux of curl φ through an edge is the rise of φ along it."""
-    nx, ny = problem.grid.cells
-    forcing = np.zeros((cell.curl.shape[1], ny, nx))
-    anticlockwise = (2, 0), (1, 3), (0, 1), (3, 2)  # the corners at which each side's edge starts and ends
-    for p, along, (start, end) in zip(
-        tuple(
-            v[0] if o else None for v, o in zip(problem.arrays.side_pressure, problem.arrays.open_sides, strict=True)
-        ),
-        ALONG,
-        anticlockwise,
-        strict=True,
-    ):
-        if p is not None:
-            forcing[start][along] += p - problem.arrays.datum
-            forcing[end][along] -= p - problem.arrays.datum
-    return forcing.reshape(len(forcing), -1)
+    @cached_property
+    def particular_values(self) -> np.ndarray:
+        return self.cell.values @ self.particular

@@ -4,7 +4,7 @@ Near a narrow well the pressure goes as ln r, which no interpolation follows. So
 at the nodes, and put back at the point.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,10 @@ import numpy as np
 from glunet.core.arrays import node_footprint
 from glunet.core.conditions import Well
 from glunet.core.grid import Grid
-from glunet.core.potential import K_at, local_K, locate, mean_potential, narrow_wells, potential
+from glunet.core.potential import REACH, K_at, local_K, locate, mean_potential, narrow_wells, potential
 from glunet.core.problem import Problem
 
 Points = tuple[tuple[float, float], ...]
-
-REACH = 4  # in cells: beyond it, a well's potential is smooth enough for the grid
 
 
 class Nearby(NamedTuple):
@@ -52,11 +50,11 @@ def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Point
 def in_wells(problem: Problem, K: np.ndarray, pressure: np.ndarray) -> np.ndarray:
     """The mean of a nodal pressure (n, y, x) over each well, as (n, well) in float64."""
     means = np.empty((len(K), len(problem.wells)))
-    local = {well: local_K(K, problem.grid, well) for well in problem.wells if narrow_wells(problem)}
+    local = cache(lambda well: local_K(K, problem.grid, well))
     for i, (well, (nodes, weights, excesses)) in enumerate(zip(problem.wells, _well_weights(problem), strict=True)):
         means[:, i] = (pressure[:, *nodes] * weights).sum(axis=(1, 2))
         for source, excess in excesses:
-            means[:, i] -= source.rate * excess / ((local[source] + local[well]) / 2)
+            means[:, i] -= source.rate * excess / ((local(source) + local(well)) / 2)
     return means
 
 

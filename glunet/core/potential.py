@@ -11,6 +11,7 @@ from glunet.core.grid import Grid
 from glunet.core.problem import Problem
 
 NARROW = 2  # in cells: a wider well needs no help
+REACH = 4  # in cells: beyond it, a well's potential is smooth enough for the grid
 RINGS, DIRECTIONS = 8, 8
 
 
@@ -18,14 +19,17 @@ def narrow_wells(problem: Problem) -> list[Well]:
     return [well for well in problem.wells if well.rate and well.width_in_cells(problem.grid) < NARROW]
 
 
+def nearer_sides(grid: Grid, well: Well) -> list[int]:
+    """The index in SIDES of the side that is nearer along x, and of that along y."""
+    return [2 * axis + (centre > grid.size[axis] / 2) for axis, centre in enumerate(well.centre)]
+
+
 def potential(problem: Problem, well: Well, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Φ at points, with the well's images in the nearer side of each axis: opposite in a fixed side, else alike."""
     images = []
-    for axis, centre in enumerate(well.centre):
-        length = problem.grid.size[axis]
-        end = int(centre > length / 2)
-        sign = -1 if problem.arrays.open_sides[2 * axis + end] else 1
-        images.append([(1, centre), (sign, 2 * end * length - centre)])
+    for side, centre, length in zip(nearer_sides(problem.grid, well), well.centre, problem.grid.size, strict=True):
+        sign = -1 if problem.arrays.open_sides[side] else 1
+        images.append([(1, centre), (sign, 2 * (side % 2) * length - centre)])
     total = np.zeros(np.broadcast_shapes(np.shape(x), np.shape(y)))
     for sign_x, centre_x in images[0]:
         for sign_y, centre_y in images[1]:

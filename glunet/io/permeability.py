@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from glunet.core.errors import InputError
-from glunet.core.grid import ALONG, At
+from glunet.core.grid import At
+from glunet.core.inactive import Aquifer
+from glunet.core.limits import LARGEST_K, MAX_CONTRAST, SMALLEST_K
 from glunet.core.problem import Problem
 from glunet.io.dataset import fields_at_once
 from glunet.io.readers.stack import Stack, open_stack
-
-IMPERMEABLE = 1e-8  # of the median K
-MAX_CONTRAST = 1e14
-SMALLEST, LARGEST = 1e-30, 1e30
 
 
 @dataclass(frozen=True)
@@ -35,26 +33,26 @@ class Fields:
             pass
 
     def batches(self, size: int) -> Iterator[np.ndarray]:
-        """K as float64 (n, y, x), positive everywhere."""
+        """K as float64 (n, y, x)."""
         for start in range(0, len(self), size):
             values = self.stack.read(start, start + size)
             # Only ln K = −∞ may come out as zero, which means impermeable.
             K = np.exp(values.clip(-700, 700)) * (values != -np.inf) if self.log else values
             low, high = K.min(axis=(1, 2)), K.max(axis=(1, 2))
-            for i in np.flatnonzero(~((low >= SMALLEST) & (high <= LARGEST) & (high <= MAX_CONTRAST * low))):
+            for i in np.flatnonzero(~((low >= SMALLEST_K) & (high <= LARGEST_K) & (high <= MAX_CONTRAST * low))):
                 try:
-                    self._mend(K[i], values[i])
+                    self._check(K[i], values[i])
                 except InputError as error:
                     raise InputError(f"{self.stack.name}: field {start + i} {error}") from None
             yield K
 
-    def _mend(self, K: np.ndarray, values: np.ndarray) -> None:
-        """Give impermeable cells their small K, or say what else is wrong with a field."""
+    def _check(self, K: np.ndarray, values: np.ndarray) -> None:
+        """Say what is wrong with a field, unless it merely has impermeable cells."""
         unit = "If the values are K, leave out --log." if self.log else "Rescale K, or write 0 for impermeable cells."
         faults = (
             (np.isnan(K), "is not a number", "Fill the gaps, or write 0 for impermeable cells."),
             (K < 0, "is negative", "If the values are ln K, give --log (in a case, realisations.log)."),
-            ((K > LARGEST) | (K > 0) & (K < SMALLEST), f"puts K outside {SMALLEST:g} to {LARGEST:g}", unit),
+            ((K > LARGEST_K) | (K > 0) & (K < SMALLEST_K), f"puts K outside {SMALLEST_K:g} to {LARGEST_K:g}", unit),
             (
                 (K > 0) & (np.nanmax(K, initial=0) / MAX_CONTRAST > K),
                 f"is under 1/{MAX_CONTRAST:g} of the largest K",
@@ -68,35 +66,7 @@ class Fields:
                     f"has {values[row, column]:g} at row {row}, column {column} (counted from 0), which {fault}; "
                     f"{where.sum()} of its values are like that. {remedy}"
                 )
-        check_connected(K > 0, self.problem)
-        K[K == 0] = IMPERMEABLE * np.median(K[K > 0])
-
-
-def check_connected(permeable: np.ndarray, problem: Problem) -> None:
-    """Refuse a field in which a well would have to push its water through impermeable rock."""
-    from scipy.ndimage import label
-
-    if not permeable.any():
-        raise InputError("is impermeable everywhere. If the values are ln K, give --log.")
-    regions, count = label(permeable)
-    rates = np.zeros((len(problem.wells), count + 1))
-    for rate, well in zip(rates, problem.wells, strict=True):
-        rate[:] = np.bincount(
-            regions.ravel(), getattr(Problem.of(problem.grid, [well]).arrays, problem.grid.at[:-1] + "_sources").ravel()
-        )
-    noise = 1e-9 * abs(rates).sum()
-    trapped = abs(rates.sum(axis=0)) > noise
-    for is_open, along in zip(problem.arrays.open_sides, ALONG, strict=True):
-        trapped[regions[along]] &= not is_open
-    reaches = abs(rates) > noise  # (well, region), where region 0 is the impermeable rock
-    if reaches[:, 0].any():
-        i = reaches[:, 0].argmax()
-        raise InputError(f"has impermeable cells (K = 0) in wells[{i}], which seal it off. Move or shrink the well.")
-    if (sealed := (reaches & trapped).any(axis=1)).any():
-        raise InputError(
-            f"has impermeable cells (K = 0) that seal off wells[{sealed.argmax()}], so its water has nowhere to go. "
-            "Move the well, open a path, or fix the pressure on a side that it can reach."
-        )
+        Aquifer.of(K, self.problem)
 
 
 @contextmanager

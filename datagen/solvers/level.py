@@ -1,0 +1,51 @@
+"""A problem on one refinement of its grid, with all that is set up once for it."""
+
+import pkgutil
+from functools import cache
+
+from glunet.core.problem import Problem
+from glunet.core.settings import SolverSettings
+from glunet.datagen.solvers import AUTO, METHODS
+from glunet.datagen.solvers.elements import Medium, MixedElements
+from glunet.datagen.solvers.near_wells import NearWells
+from glunet.datagen.solvers.recovery import Flow, Recovery
+
+
+class Level:
+    def __init__(self, problem: Problem, settings: SolverSettings, factor: int) -> None:
+        self.problem, self.settings, self.factor = problem.refined(factor), settings, factor
+        self.prepared: dict[str, tuple[MixedElements, Recovery]] = {}
+        self.near_wells = NearWells(self.problem, settings.degree)
+
+    def __call__(self, medium: Medium) -> Flow:
+        """From a field on the problem's own grid, to the flow on the refined one."""
+        medium = medium.refined(self.factor)
+        # A method that does not suit a field hands it to the next in the table.
+        names = list(METHODS)
+        first = 0 if self.settings.method == AUTO else names.index(self.settings.method)
+        name = next(name for name in names[first:] if _method(name).suits(medium))
+        if name not in self.prepared:
+            elements = _method(name)(self.problem, self.settings.degree)
+            self.prepared[name] = elements, Recovery(elements)
+        elements, recover = self.prepared[name]
+        flow = recover(elements(medium), medium)
+        self.near_wells.correct(flow, medium)
+        return flow
+
+
+def coarsened(flow: Flow, factor: int) -> Flow:
+    """A flow on the grid whose cells were split into factor × factor."""
+    if factor == 1:
+        return flow
+    ny, nx = (n // factor for n in flow["cell_pressure"].shape)
+    return flow | {
+        "output": flow["output"][:, ::factor, ::factor].copy(),
+        "cell_pressure": flow["cell_pressure"].reshape(ny, factor, nx, factor).mean(axis=(1, 3)),
+        "flux_x": flow["flux_x"][:, ::factor].reshape(ny, factor, nx + 1).sum(axis=1),
+        "flux_y": flow["flux_y"][::factor].reshape(ny + 1, nx, factor).sum(axis=2),
+    }
+
+
+@cache
+def _method(name: str) -> type[MixedElements]:
+    return pkgutil.resolve_name(METHODS[name])

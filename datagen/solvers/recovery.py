@@ -1,0 +1,89 @@
+"""From the elements' coefficients to the arrays of a solution."""
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from glunet.core.arrays import footprint
+from glunet.core.grid import ALONG
+from glunet.datagen.solvers.cell import corner_values
+from glunet.datagen.solvers.elements import Coefficients, Medium, MixedElements
+
+# For each corner: the two faces that meet there, each with its end. And for each face: its two corners.
+FACES_AT_CORNER = ((0, 0), (2, 0)), ((1, 0), (2, 1)), ((0, 1), (3, 0)), ((1, 1), (3, 1))
+CORNERS_OF_FACE = np.array([[0, 2], [1, 3], [0, 1], [2, 3]])
+
+Flow = dict[str, np.ndarray]  # the ARRAYS of a solution, for one field
+
+
+class Recovery:
+    def __init__(self, elements: MixedElements) -> None:
+        self.grid, self.arrays, self.cell = elements.grid, elements.arrays, elements.cell
+        self.degree = degree = elements.degree
+        self.ends = legendre.legvander([-1, 1], degree - 1)
+        footprints = (footprint(self.grid, well.x, well.y) for well in elements.problem.wells)
+        self.wells = [(cells, moments[:degree, :degree]) for cells, moments in footprints]
+        self.touching = self._at_nodes(np.ones((4, *self.grid.cell_shape)))
+
+    def __call__(self, coefficients: Coefficients, medium: Medium) -> Flow:
+        velocity, pressure, traces = coefficients
+        shape, aquifer = self.grid.cell_shape, medium.aquifer
+        for region in aquifer.floating():  # its mean pressure is zero
+            level = pressure[0, region].mean() + self.arrays.datum
+            pressure[0, region] -= level
+            traces[:: self.degree, region] -= level
+
+        output = np.empty((3, *self.grid.node_shape))
+        output[0] = self._nodal_pressure(traces, medium) + self.arrays.datum
+        touching = self.touching
+        if not aquifer.whole:
+            pressure = np.where(aquifer.active.ravel(), pressure, np.nan)
+            touching = self._at_nodes(np.array([aquifer.active] * 4)).clip(min=1)
+        output[1:] = self._at_nodes((self.cell.corners @ velocity).reshape(2, 4, *shape)) / touching
+        output[self.arrays.no_flow] = 0  # it is already, but for rounding
+
+        left, right, bottom, top = (self.cell.outflow[:: self.degree] @ velocity).reshape(4, *shape)
+        flux_x, flux_y = np.hstack([-left, right[:, -1:]]), np.vstack([-bottom, top[-1:]])
+        self._close_walls(flux_x, flux_y, medium)
+        pressure = pressure.reshape(self.degree, self.degree, *shape)
+        in_wells = np.array([(pressure[:, :, *cells] * moments).sum() for cells, moments in self.wells])
+        return {
+            "output": output,
+            "cell_pressure": pressure[0, 0] + self.arrays.datum,
+            "flux_x": flux_x,
+            "flux_y": flux_y,
+            "well_pressure": in_wells + self.arrays.datum,
+        }
+
+    def _nodal_pressure(self, traces: np.ndarray, medium: Medium) -> np.ndarray:
+        """The mean of the traces that end at each node, weighted by how well each face conducts along its length.
+
+        A cell's own polynomial overshoots where K jumps. A trace along permeable rock is nearly level, and does not.
+        """
+        if self.grid.at == "cells":
+            weights = np.broadcast_to(medium.K.ravel(), (4, medium.K.size))
+        else:
+            weights = 1 / corner_values(1 / medium.K)[CORNERS_OF_FACE].sum(axis=1)
+        if not medium.aquifer.whole:
+            weights = weights * medium.aquifer.active.ravel()
+        ends = self.ends @ traces.reshape(4, self.degree, -1) * weights[:, None]  # (face, end, cell)
+        sums = np.array([[ends[a] + ends[b], weights[a[0]] + weights[b[0]]] for a, b in FACES_AT_CORNER])
+        total, weight = self._at_nodes(sums.swapaxes(0, 1).reshape(2, 4, *self.grid.cell_shape))
+        return total / np.where(weight > 0, weight, np.nan)
+
+    def _close_walls(self, flux_x: np.ndarray, flux_y: np.ndarray, medium: Medium) -> None:
+        """What crosses a wall is rounding error, which a user would take for a leak."""
+        for side, along in enumerate(ALONG):
+            if not self.arrays.open_sides[side]:
+                (flux_x, flux_y)[side // 2][along] = 0
+        if not medium.aquifer.whole:
+            inactive = ~medium.aquifer.active
+            for faces in flux_x[:, :-1], flux_x[:, 1:], flux_y[:-1], flux_y[1:]:
+                faces[inactive] = 0
+
+    def _at_nodes(self, corners: np.ndarray) -> np.ndarray:
+        """(…, corner, cell y, cell x) → (…, y, x): at each node, the sum over the cells that touch it."""
+        ny, nx = self.grid.cell_shape
+        total = np.zeros((*corners.shape[:-3], ny + 1, nx + 1))
+        for corner, (j, i) in enumerate(np.ndindex(2, 2)):
+            total[..., j : j + ny, i : i + nx] += corners[..., corner, :, :]
+        return total
