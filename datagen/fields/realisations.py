@@ -11,7 +11,7 @@ import numpy as np
 
 from glunet.core import progress
 from glunet.core.errors import InputError
-from glunet.core.inactive import active_cells
+from glunet.core.inactive import Aquifer, active_cells
 from glunet.core.problem import CHANNELS, Problem
 from glunet.core.settings import Provenance, RealisationSettings
 from glunet.io import dataset, hdf5
@@ -101,7 +101,7 @@ def _open_solved(path: Path, fields: Fields) -> h5py.File:
 
 def _aquifer_nodes(K: np.ndarray, problem: Problem) -> np.ndarray:
     """A mask (n, y, x) of the nodes that have a pressure."""
-    cells = active_cells(K, problem.grid)
+    cells = np.array([Aquifer.of(field, problem).active for field in K])
     nodes = np.zeros((len(K), *problem.grid.node_shape), bool)
     for corner in _corners(nodes):
         corner |= cells

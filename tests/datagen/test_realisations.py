@@ -84,6 +84,56 @@ def test_darcys_law_tells_a_solution_from_a_mix_up_at_any_contrast(at):
         assert right < min(wrong)
 
 
+def two_channels(at):
+    """Exact flow from left to right on both sides of an impermeable band: a config, K, the flow, and the band."""
+    sides = {"left": {"pressure": 1}, "right": {"pressure": 0}}
+    config = {"domain": {"size": [2, 1], "cells": [8, 7], "at": at}, "boundaries": sides}
+    grid = Problem.from_config(config).grid
+    K, flow = np.full((3, *grid.field_shape), 4.0), np.zeros((3, 3, *grid.node_shape))
+    flow[:, 0], flow[:, 1] = np.linspace(1, 0, 9), 2
+    band = np.s_[..., 2:4, :]
+    K[band if at == "nodes" else np.s_[:, 1:4]] = 0
+    flow[band], flow[:, 0][band] = 0, np.nan
+    return config, K, flow, band
+
+
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+@pytest.mark.parametrize("marker", [np.nan, -999])
+def test_solved_data_may_have_impermeable_rock(at, marker, tmp_path):
+    config, K, flow, band = two_channels(at)
+    assert realisations.darcy_misfit(K, flow, Problem.from_config(config)) == pytest.approx(0, abs=1e-12)
+    marked = flow.copy()
+    marked[band] = marker
+    file = saved(K, marked, tmp_path)
+    with h5py.File(collect(file, tmp_path, config, channels=("p", "ux", "uy"))) as collected:
+        np.testing.assert_array_equal(collected["input"][:, 0], K)
+        np.testing.assert_array_equal(collected["output"], flow)
+    with pytest.raises(InputError, match=r"satisfies it is \[p, ux, uy\]"):
+        collect(file, tmp_path, config, channels=("ux", "p", "uy"))
+
+
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+@pytest.mark.parametrize(("channel", "value"), [(0, np.nan), (2, np.inf)])
+def test_a_gap_in_the_aquifer_is_refused_with_its_place(at, channel, value, tmp_path):
+    config, K, flow, _ = two_channels(at)
+    flow[2, channel, 4, 6] = value
+    with pytest.raises(InputError, match="field 2 is NaN or infinite at row 4, column 6"):
+        collect(saved(K, flow, tmp_path), tmp_path, config, channels=("p", "ux", "uy"))
+
+
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+def test_our_own_solves_around_a_sealed_pocket_are_accepted(at, tmp_path):
+    config = {"domain": {"cells": [16, 12], "at": at}}
+    problem = Problem.from_config(config)
+    K = np.exp(np.random.default_rng(0).normal(size=(2, *problem.grid.field_shape)))
+    K[1, 3:9, 4:11] = 0
+    K[1, 4:8, 5:10] = 1
+    flow = Solver(problem)(K).output
+    assert np.isnan(flow[1, 0, 5, 7])
+    with h5py.File(collect(saved(K, flow, tmp_path), tmp_path, config, channels=("p", "ux", "uy"))) as collected:
+        np.testing.assert_array_equal(collected["output"], flow.astype(np.float32))
+
+
 @pytest.mark.parametrize("channels", [["p", "ux", "uy"], ["uy", "ux", "p"]])
 def test_a_wrong_channel_order_is_refused_with_the_right_one(foreign, tmp_path, channels):
     with pytest.raises(InputError, match=r"satisfies it is \[ux, uy, p\]"):
