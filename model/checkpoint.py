@@ -1,7 +1,7 @@
 """Model files: safetensors, with all that is needed to use the weights as JSON in the metadata. Nothing is pickled."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from glunet.core.errors import InputError
+from glunet.core.problem import Problem
 from glunet.io import files
 from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.network import Network
+
+FORMAT_VERSION = 2
 
 Parts = dict[str, dict[str, Tensor]]
 
@@ -20,7 +23,7 @@ Parts = dict[str, dict[str, Tensor]]
 def save(path: Path, parts: Parts, description: Mapping[str, Any]) -> None:
     """`parts` holds named state dictionaries, such as the network's and the error head's."""
     tensors = {f"{part}/{key}": t.cpu().contiguous() for part, state in parts.items() for key, t in state.items()}
-    metadata = {"format_version": str(files.FORMAT_VERSION), "glunet": json.dumps(description)}
+    metadata = {"format_version": str(FORMAT_VERSION), "glunet": json.dumps(description)}
     with files.atomic(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors, metadata))
 
@@ -32,13 +35,22 @@ def load(path: Path) -> tuple[Parts, dict[str, Any]]:
             metadata = file.metadata() or {}
             if "glunet" not in metadata:
                 raise InputError(f"{path} is not a glunet model. Use a file from results/CASE/models.")
-            files.check_version(path, int(metadata["format_version"]))
+            version = int(metadata["format_version"])
+            files.check_version(path, version, FORMAT_VERSION)
             for name in file.keys():  # noqa: SIM118  (not a dictionary)
                 part, key = name.split("/", 1)
                 parts.setdefault(part, {})[key] = file.get_tensor(name)
     except SafetensorError as error:
         raise files.damaged(path, f"not a whole safetensors file: {error}") from error
-    return parts, json.loads(metadata["glunet"])
+    description = json.loads(metadata["glunet"])
+    if version == 1:  # its training data had wrong heads around wells narrower than a cell
+        description["narrowest_well"] = 1.0
+    return parts, description
+
+
+def narrowest_well(problems: Iterable[Problem]) -> float:
+    """Its width in cells, or 1 if none is narrower. A model states this of the problems that it has learnt."""
+    return min([1.0, *(well.width_in_cells(problem.grid) for problem in problems for well in problem.wells)])
 
 
 def restore(parts: Parts, description: Mapping[str, Any]) -> Network:

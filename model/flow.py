@@ -16,7 +16,9 @@ class Flow(nn.Module):
 
     def __init__(self, network: Network, problem: Mapping[str, Any], at: At | None) -> None:
         super().__init__()
-        self.network, self.problem, self.at = network.requires_grad_(False), problem, at
+        self.network = network.requires_grad_(False)
+        self.problem = problem
+        self.at = at
 
     def forward(self, log_K: Tensor) -> Tensor:
         if log_K.ndim not in (2, 3):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from glunet.core.inactive import active_cells, finite_log
 from glunet.core.problem import Problem
@@ -15,7 +16,8 @@ class NetworkModel:
 
     def __init__(self, network: Network, problem: Problem) -> None:
         network.check(problem)
-        self.network, self.problem = network.eval(), problem
+        self.network = network.eval()
+        self.problem = problem
 
     def supports(self, problem: Problem) -> bool:
         return self.network.objection(problem) is None
@@ -23,21 +25,30 @@ class NetworkModel:
     @torch.inference_mode()
     def __call__(self, K: np.ndarray) -> Solution:
         problem = self.problem
-        dtype = np.promote_types(K.dtype, dataset.precision(problem))
-        output = np.empty((len(K), 3, *problem.grid.node_shape), dtype)
+        output = np.empty((len(K), 3, *problem.grid.node_shape), _precision(K, problem))
         size = batch_size(self.network, problem)
         for start in range(0, len(K), size):
-            log_K = torch.from_numpy(finite_log(K[start : start + size].astype(dtype, copy=False)))
-            output[start : start + size] = self.network(log_K.to(self.network.device), problem).cpu().numpy()
+            log_K = network_input(K[start : start + size], problem).to(self.network.device)
+            output[start : start + size] = self.network(log_K, problem).cpu().numpy()
         problem.arrays.impose(output[:, 0])
         if not K.all():
-            outside = ~_touched_nodes(active_cells(K, problem.grid))
-            output[:, 0][outside] = np.nan
-            output[:, 1:] *= ~outside[:, None]
+            self._keep_to_aquifer(output, K)
         return Solution(problem, K, output)
 
+    def _keep_to_aquifer(self, output: np.ndarray, K: np.ndarray) -> None:
+        cells = np.pad(active_cells(K, self.problem.grid), [(0, 0), (1, 1), (1, 1)]).astype(np.uint8)
+        touching = cells[:, :-1, :-1] + cells[:, :-1, 1:] + cells[:, 1:, :-1] + cells[:, 1:, 1:]  # at each node
+        np.copyto(output, 0, where=touching[:, None] == 0)
+        p = output[:, 0]
+        if self.problem.arrays.closed:  # ∫p = 0 holds over the aquifer alone
+            p -= np.average(p, axis=(1, 2), weights=touching, keepdims=True)
+        p[touching == 0] = np.nan
 
-def _touched_nodes(cells: np.ndarray) -> np.ndarray:
-    """From a mask (n, y, x) of cells to one of their corners."""
-    padded = np.pad(cells, [(0, 0), (1, 1), (1, 1)])
-    return padded[:, :-1, :-1] | padded[:, :-1, 1:] | padded[:, 1:, :-1] | padded[:, 1:, 1:]
+
+def network_input(K: np.ndarray, problem: Problem) -> Tensor:
+    """A finite ln K, in a precision that can hold the answer."""
+    return torch.from_numpy(finite_log(K.astype(_precision(K, problem), copy=False)))
+
+
+def _precision(K: np.ndarray, problem: Problem) -> np.dtype:
+    return np.promote_types(K.dtype, dataset.precision(problem))

@@ -35,7 +35,8 @@ def loss(output: Gaussians, y: Tensor) -> Tensor:
 
 def gradient(inputs: Gaussians, output: Gaussians, y: Tensor) -> Tensor:
     """∂loss/∂wᵢ = [(y − μ)(y + μ − 2μᵢ) − σ²] / σᵢ², as (n, neuron, input). The paper's Eq. 24 misplaces a bracket."""
-    y, mean, variance = y[:, None, None], output.mean[..., None], output.variance[..., None]
+    y = y[:, None, None]
+    mean, variance = output.mean[..., None], output.variance[..., None]
     return ((y - mean) * (y + mean - 2 * inputs.mean[:, None]) - variance) / inputs.variance[:, None]
 
 
@@ -47,7 +48,9 @@ def precondition(slope: Tensor, weights: Tensor, inputs: Gaussians, output: Gaus
     """
     mean, variance = output.mean[..., None], output.variance[..., None]
     curvature = variance * (variance + 2 * (mean - inputs.mean[:, None]) ** 2) / inputs.variance[:, None] ** 2
-    return slope / (curvature * weights.shape[-1]) + weights * (weights * slope).sum(dim=-1, keepdim=True)
+    along_each = slope / (curvature * weights.shape[-1])
+    along_weights = weights * (weights * slope).sum(dim=-1, keepdim=True)
+    return along_each + along_weights
 
 
 def project(weights: Tensor) -> Tensor:
@@ -73,8 +76,11 @@ class Layer(nn.Module):
         """The row of `weight` that each neuron uses, as (n, neuron)."""
         neurons, hyperplanes = self.offsets.shape
         sides = torch.addmm(-self.offsets.ravel(), context.detach(), self.normals.flatten(1)).ge_(0)
-        bits = torch.block_diag(*[2.0 ** torch.arange(hyperplanes)[:, None]] * neurons).to(sides)
-        return torch.addmm(torch.arange(neurons).to(sides) * 2**hyperplanes, sides, bits).long()
+        # A neuron's sides are the binary digits of a row's number within its own block of rows.
+        place_values = 2.0 ** torch.arange(hyperplanes)[:, None]
+        digits_to_rows = torch.block_diag(*[place_values] * neurons).to(sides)
+        first_rows = torch.arange(neurons).to(sides) * 2**hyperplanes
+        return torch.addmm(first_rows, sides, digits_to_rows).long()
 
     def forward(self, inputs: Gaussians, context: Tensor) -> Gaussians:
         return product(project(self.weight)[self.gate(context)], inputs)
@@ -90,8 +96,10 @@ class Layer(nn.Module):
         total = steps.new_zeros(len(used), steps.shape[2]).index_add_(0, slot, steps.flatten(0, 1))
         # The rates that a row of weights receives add up to at most MAX_STEP, counting an outlier by its squared
         # z-score. So neither a batch nor one wild target can overshoot.
-        count = slot.bincount(((y[:, None] - output.mean) ** 2 / output.variance).clamp(min=1).ravel())
-        self.weight[used] = project(self.weight[used] - (MAX_STEP / count).clamp(max=rate)[:, None] * total)
+        squared_z = (y[:, None] - output.mean) ** 2 / output.variance
+        count = slot.bincount(squared_z.clamp(min=1).ravel())
+        rates = (MAX_STEP / count).clamp(max=rate)
+        self.weight[used] = project(self.weight[used] - rates[:, None] * total)
         return output
 
 
@@ -114,8 +122,11 @@ class GGLN:
         bias: float | None = 3.0,
         seed: int = 0,
     ) -> None:
-        self.sizes, self.hyperplanes, self.rate = (*layers, 1), hyperplanes, rate
-        self.base_variance, self.seed = base_variance, seed
+        self.sizes = *layers, 1
+        self.hyperplanes = hyperplanes
+        self.rate = rate
+        self.base_variance = base_variance
+        self.seed = seed
         self.bias_means = torch.tensor([] if bias is None else [-bias, 0.0, bias])
         self.layers: list[Layer] = []
 

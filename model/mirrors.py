@@ -21,5 +21,6 @@ def field(values: Tensor, mirror: Mirror) -> Tensor:
 def flow(values: Tensor, mirror: Mirror) -> Tensor:
     """(p, ux, uy) as (n, 3, y, x)."""
     if mirror.x or mirror.y:
-        values = values * values.new_tensor([1, 1 - 2 * mirror.x, 1 - 2 * mirror.y])[:, None, None]
+        signs = values.new_tensor([1, -1 if mirror.x else 1, -1 if mirror.y else 1])
+        values = values * signs[:, None, None]
     return field(values[:, [0, 2, 1]] if mirror.swap else values, mirror)

@@ -18,11 +18,11 @@ from glunet.core.problem import Problem
 from glunet.core.settings import Provenance
 from glunet.io import dataset
 from glunet.io.dataset import Group
-from glunet.model import checkpoint, mirrors
+from glunet.model import checkpoint, devices, mirrors
 from glunet.model.catalogue import NETWORKS, Recipe
-from glunet.model.networks.network import Network, device
+from glunet.model.networks.network import Network
 
-WATCHED = 64  # validation fields of a problem that the learning curve follows
+CURVE_FIELDS = 64  # validation fields of a problem that the learning curve follows
 CHECKPOINT_SECONDS = 2.0
 
 History = list[dict[str, float]]
@@ -44,8 +44,9 @@ def train(
         groups = [group[:size] for group in groups]
         options, recipe = configure(model, training, groups[0].problem)
         network = initialise(model, options, seed)
-        network.prepare((torch.from_numpy(g), torch.from_numpy(y)) for group in groups for g, y in group.batches(8))
-        trainer = Trainer(network.to(device()), recipe, seed)
+        pairs = (pair for group in groups for pair in group.batches(8))
+        network.prepare((torch.from_numpy(log_K), torch.from_numpy(truth)) for log_K, truth in pairs)
+        trainer = Trainer(network.to(devices.fastest()), recipe, seed)
         if resume.exists():
             parts, saved = checkpoint.load(resume)
             if saved["settings"] == provenance:
@@ -55,18 +56,21 @@ def train(
         last_saved = time.monotonic()
         with progress.bar(recipe.epochs, f"train {weights.stem}", "epoch", initial=len(trainer.history)) as bar:
             while len(trainer.history) < recipe.epochs:
-                trainer.epoch(groups, [group[:WATCHED] for group in held_out[:WATCHED]])
+                trainer.epoch(groups, [group[:CURVE_FIELDS] for group in held_out[:CURVE_FIELDS]])
                 if time.monotonic() - last_saved > CHECKPOINT_SECONDS:
                     checkpoint.save(resume, trainer.state(), {"settings": provenance, "history": trainer.history})
                     last_saved = time.monotonic()
                 bar.update()
 
+    # A data set without `well_pressure` comes from a solver that did not resolve wells narrower than a cell.
+    resolved = [group.problem for group in groups if "well_pressure" in group.arrays]
     description = {
         "model": model,
         "options": options,
         "recipe": asdict(recipe),
         "settings": provenance,
         "problem": groups[0].problem.to_config() if len(groups) == 1 else None,
+        "narrowest_well": checkpoint.narrowest_well(resolved),
         "fields": sum(map(len, groups)),
         "history": trainer.history,
     }
@@ -83,7 +87,7 @@ def configure(name: str, settings: Mapping[str, Any], problem: Problem) -> tuple
         raise InputError(f"models: {name} {objection}. Take it off the list.")
     changes = {field.name: settings[field.name] for field in fields(Recipe) if field.name in settings}
     options = {key: value for key, value in settings.items() if key not in changes}
-    if not entry.load().portable:
+    if not entry.load().grid_independent:
         options["shape"] = problem.grid.node_shape
     return options, replace(entry.recipe, **changes)
 
@@ -95,7 +99,9 @@ def initialise(name: str, options: Mapping[str, Any], seed: int) -> Network:
 
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, seed: int) -> None:
-        self.network, self.recipe, self.seed = network.mixed_precision(), recipe, seed
+        self.network = network.mixed_precision()
+        self.recipe = recipe
+        self.seed = seed
         self.history: History = []
         self.parameters = list(network.parameters())
         decay = recipe.weight_decay
@@ -103,20 +109,23 @@ class Trainer:
         if recipe.optimiser == "adam":
             self.optimisers = [torch.optim.Adam(self.parameters, weight_decay=decay, fused=True)]
         else:
-            matrices, biases = ([p for p in self.parameters if p.ndim == rank] for rank in (2, 1))
+            matrices = [p for p in self.parameters if p.ndim == 2]
+            biases = [p for p in self.parameters if p.ndim == 1]
             self.optimisers = [
                 torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
                 torch.optim.AdamW(biases, betas=(0.9, 0.99), weight_decay=decay, fused=True),
             ]
 
     def epoch(self, groups: Sequence[Group], held_out: Sequence[Group] = ()) -> None:
-        started, rng = time.perf_counter(), seeds.stream(self.seed, "epoch", len(self.history))
+        started = time.perf_counter()
+        rng = seeds.stream(self.seed, "epoch", len(self.history))
         torch.manual_seed(int(rng.integers(2**63)))
         batches = list(shuffled(groups, self.recipe, rng))
         self.network.train()
         losses = []
         for step, batch in enumerate(batches):
-            loss = self.loss(batch, mirrors.ALL[rng.integers(8)] if self.network.portable else Mirror())
+            mirror = mirrors.ALL[rng.integers(8)] if self.network.grid_independent else Mirror()
+            loss = self.loss(batch, mirror)
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):
                 raise InputError(
@@ -134,21 +143,27 @@ class Trainer:
                 optimiser.step()
 
         self.network.eval()
-        record, size = {"train": float(np.mean(losses))}, self.recipe.batch
+        record = {"train": float(np.mean(losses))}
         if held_out:
             with torch.no_grad():
-                parts = (group[i : i + size] for group in held_out for i in range(0, len(group), size))
+                parts = (part for group in held_out for part in group.split(self.recipe.batch))
                 record["validation"] = float(np.mean([self.loss(part, Mirror()).item() for part in parts]))
         self.history.append(record | {"seconds": time.perf_counter() - started})
 
     def loss(self, batch: Group, mirror: Mirror) -> Tensor:
-        g, y = (torch.from_numpy(array).to(self.parameters[0].device) for array in batch.read())
-        y = mirrors.flow(y, mirror)
-        error = self.network(mirrors.field(g, mirror), batch.problem.mirrored(mirror)) - y
+        log_K, truth = (torch.from_numpy(array).to(self.parameters[0].device) for array in batch.read())
+        truth = mirrors.flow(truth, mirror)
+        prediction = self.network(mirrors.field(log_K, mirror), batch.problem.mirrored(mirror))
+        error = prediction - truth
+        count = truth.numel()
+        if truth[:, 0].sum().isnan():  # outside the aquifer there is no pressure to fit
+            known = ~truth.isnan()
+            error = error.where(known, 0)
+            count = int(known.sum())
         if self.recipe.loss == "relative":
-            return relative_error(error, y)
-        squares = (error / self.network.get_buffer("output_scale").float()).square()
-        return squares.mean() if self.recipe.loss == "mean" else squares.sum()
+            return relative_error(error, truth)
+        total = (error / self.network.get_buffer("output_scale").float()).square().sum()
+        return total / count if self.recipe.loss == "mean" else total
 
     def state(self) -> checkpoint.Parts:
         parts = {"network": self.network.state_dict()}
@@ -160,23 +175,28 @@ class Trainer:
         self.history = history
         self.network.load_state_dict(parts["network"])
         for i, optimiser in enumerate(self.optimisers):
-            state = {int(name.split(".")[1]): part for name, part in parts.items() if name.startswith(f"optimiser{i}.")}
+            prefix = f"optimiser{i}."
+            state = {int(name.removeprefix(prefix)): part for name, part in parts.items() if name.startswith(prefix)}
             for j, part in state.items():  # fused optimisers need the state laid out like its parameter
                 like = optimiser.param_groups[0]["params"][j]
                 part |= {key: torch.empty_like(like).copy_(value) for key, value in part.items() if value.ndim}
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
 
 
-def relative_error(error: Tensor, y: Tensor) -> Tensor:
+def relative_error(error: Tensor, truth: Tensor) -> Tensor:
     """The relative errors of the velocity and of the pressure, weighted two to one and averaged over fields."""
-    # Dividing first keeps the squares in range whatever the unit of K.
-    p, u = y[:, :1] - y[:, :1].mean(dim=(2, 3), keepdim=True), y[:, 1:]
-    errors = []
-    for miss, truth in (error[:, :1], p), (error[:, 1:], u):
-        unit = truth.abs().amax(dim=(1, 2, 3), keepdim=True)
-        errors.append((miss / unit).flatten(1).norm(dim=1) / (truth / unit).flatten(1).norm(dim=1))
+    p = truth[:, :1]
+    about_mean = (p - p.nanmean(dim=(2, 3), keepdim=True)).nan_to_num()
+    errors = torch.stack([_norm_ratio(error[:, :1], about_mean), _norm_ratio(error[:, 1:], truth[:, 1:])])
     # The logarithm tempers the few fields of extreme contrast, which would otherwise rule the gradient.
-    return (0.1 * (torch.stack(errors) / 0.1).log1p().mean(dim=1)) @ y.new_tensor([1 / 3, 2 / 3])
+    tempered = 0.1 * (errors / 0.1).log1p()
+    return tempered.mean(dim=1) @ truth.new_tensor([1 / 3, 2 / 3])
+
+
+def _norm_ratio(error: Tensor, truth: Tensor) -> Tensor:
+    """‖error‖ / ‖truth‖ for each field. Dividing first keeps the squares in range whatever the unit of K."""
+    unit = truth.abs().amax(dim=(1, 2, 3), keepdim=True)
+    return (error / unit).flatten(1).norm(dim=1) / (truth / unit).flatten(1).norm(dim=1)
 
 
 def shuffled(groups: Sequence[Group], recipe: Recipe, rng: np.random.Generator) -> Iterator[Group]:
@@ -198,11 +218,17 @@ def shuffled(groups: Sequence[Group], recipe: Recipe, rng: np.random.Generator) 
 
 def plateau(done: float, history: History) -> float:
     """A tenth of the rate each time that the training loss has not improved for more than ten epochs."""
-    factor, best, stalled = 1.0, math.inf, 0
+    factor = 1.0
+    best = math.inf
+    stalled = 0
     for record in history:
-        best, stalled = (record["train"], 0) if record["train"] < best * (1 - 1e-4) else (best, stalled + 1)
+        stalled += 1
+        if record["train"] < best * (1 - 1e-4):
+            best = record["train"]
+            stalled = 0
         if stalled > 10:
-            factor, stalled = factor / 10, 0
+            factor /= 10
+            stalled = 0
     return factor
 
 

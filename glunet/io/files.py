@@ -60,6 +60,6 @@ def holds_something(path: Path) -> bool:
     return path.exists() and not (path.is_file() and path.stat().st_size == 0)
 
 
-def check_version(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}; this glunet reads up to {FORMAT_VERSION}. Upgrade it.")
+def check_version(path: Path, version: int, newest: int = FORMAT_VERSION) -> None:
+    if version > newest:
+        raise InputError(f"{path} has format version {version}; this glunet reads up to {newest}. Upgrade it.")

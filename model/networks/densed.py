@@ -50,4 +50,5 @@ class DenseED(ImageNetwork):
 
     def fluctuation(self, image: Tensor) -> Tensor:
         ny, nx = image.shape[2:]  # two halvings come back to the same size only from 4m + 1 nodes
-        return self.stages(pad(image, (0, (1 - nx) % 4, 0, (1 - ny) % 4), "replicate"))[:, :, :ny, :nx]
+        padded = pad(image, (0, (1 - nx) % 4, 0, (1 - ny) % 4), "replicate")
+        return self.stages(padded)[:, :, :ny, :nx]

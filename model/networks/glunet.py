@@ -28,9 +28,11 @@ class UQModule(nn.Module):
 
     def __init__(self, shape: tuple[int, int]) -> None:
         super().__init__()
-        self.shape, self.pooled = tuple(shape), (WIDTHS[0], shape[0] // 2, shape[1] // 2)
+        self.shape = tuple(shape)
+        self.pooled = WIDTHS[0], shape[0] // 2, shape[1] // 2
         features = torch.Size(self.pooled).numel()
-        self.squeeze, self.expand = nn.Linear(features, NEURONS), nn.Linear(NEURONS, features)
+        self.squeeze = nn.Linear(features, NEURONS)
+        self.expand = nn.Linear(NEURONS, features)
         self.standardise = nn.BatchNorm1d(NEURONS, affine=False)
         self.gln = gln.Layer(NEURONS, NEURONS, context=NEURONS)
         with torch.no_grad():  # the paper draws weights from N(0, 1), but a negative one could make a variance negative
@@ -84,11 +86,11 @@ class GLUNet(ImageNetwork):
         x, gaussians = self._trunk(image)
         return self.decoder.last(x, self.uq.features(gaussians.mean))
 
-    def sample(self, g: Tensor, problem: Problem, noise: Tensor) -> Tensor:
+    def sample(self, log_K: Tensor, problem: Problem, noise: Tensor) -> Tensor:
         """Section 3.5: each row of standard normal `noise` (draw, 4) through the last level, as (draw, n, 3, y, x)."""
-        x, (mean, variance) = self._trunk(self.image(g, problem))
+        x, (mean, variance) = self._trunk(self.image(log_K, problem))
         skips = (self.uq.features(mean + self.spread * variance.sqrt() * row) for row in noise.to(mean))
-        return torch.stack([self.restore(self.decoder.last(x, skip), g.dtype) for skip in skips])
+        return torch.stack([self.restore(self.decoder.last(x, skip), log_K.dtype) for skip in skips])
 
     def _trunk(self, x: Tensor) -> tuple[Tensor, gln.Gaussians]:
         skips = []

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d, pad, silu
+from torch.nn.functional import conv2d, silu
 
 from glunet.core.problem import Problem
 from glunet.model.catalogue import NETWORKS
@@ -24,7 +24,10 @@ from glunet.model.networks.network import Network
 from glunet.model.volumes import Volumes, centre, on_nodes, volumes
 
 MAX_LOG = 40.0  # only keeps K on the faces from overflowing: no accepted field has such a contrast
+FACE_GAIN = 0.3
 OUTPUT_GAIN = 0.25
+
+Dropout = Callable[[Tensor], Tensor]
 
 
 class Convolution(nn.Module):
@@ -32,7 +35,8 @@ class Convolution(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, size: int, bias: float | None = 0.0, gain: float = 0.7) -> None:
         super().__init__()
-        self.size, fan_in = size, size * size * inputs
+        self.size = size
+        fan_in = size * size * inputs
         self.weight = nn.Parameter(gain * torch.randn(outputs, fan_in) / math.sqrt(fan_in))
         self.bias = None if bias is None else nn.Parameter(torch.full((outputs,), bias))
 
@@ -42,8 +46,9 @@ class Convolution(nn.Module):
     def _convolve(
         self, x: Tensor, columns: int, stride: int | tuple[int, int], padding: int | tuple[int, int]
     ) -> Tensor:
-        kernel = self.weight.to(x.dtype).view(len(self.weight), self.size, columns, -1).permute(0, 3, 1, 2)
-        return conv2d(x, kernel, None if self.bias is None else self.bias.to(x.dtype), stride, padding)
+        kernel = self.weight.to(x.dtype).view(len(self.weight), self.size, columns, -1)  # (output, y, x, input)
+        bias = None if self.bias is None else self.bias.to(x.dtype)
+        return conv2d(x, kernel.permute(0, 3, 1, 2), bias, stride, padding)
 
 
 class Stem(Convolution):
@@ -55,9 +60,11 @@ class Stem(Convolution):
 
     def forward(self, maps: list[Tensor], shape: torch.Size, dtype: torch.dtype) -> Tensor:  # type: ignore[override]
         # Reading neighbouring columns as channels costs no copy, and fills the vector registers better.
-        s, (ny, nx) = self.stride, shape
-        x = interleave(maps, (s * ny, s * nx), dtype).view(len(maps[0]), s * ny, nx, -1)
-        return self._convolve(x.permute(0, 3, 1, 2), self.size // s, stride=(s, 1), padding=(2, 2 // s))
+        stride = self.stride
+        ny, nx = shape
+        fine = interleave(maps, (stride * ny, stride * nx), dtype)
+        folded = fine.view(len(fine), stride * ny, nx, stride * len(maps)).permute(0, 3, 1, 2)
+        return self._convolve(folded, self.size // stride, stride=(stride, 1), padding=(2, 2 // stride))
 
 
 def interleave(maps: list[Tensor], shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
@@ -68,13 +75,13 @@ def interleave(maps: list[Tensor], shape: tuple[int, ...], dtype: torch.dtype) -
     return x
 
 
-class Anatomy(NamedTuple):
-    """The output before its last layer: base + gain × (last layer of `features`, unfolded to the fine grid)."""
+class LastLayerInput(NamedTuple):
+    """The output is base + gain × (last layer of `features`, unfolded to the fine grid), with p then unscaled."""
 
-    base: Tensor
-    gain: Tensor
-    features: Tensor
-    scale: Tensor
+    base: Tensor  # (n, 3, y, x): the coarse solution on the problem's nodes
+    gain: Tensor  # (n, 3, y, x)
+    features: Tensor  # (n, width, y, x) on the nodes of the solve
+    scale: Tensor  # (n, 1, 1): the geometric mean of K
     grid: Volumes
 
 
@@ -88,7 +95,9 @@ class Multiscale(Network):
 
     def __init__(self, width: int = 16, depth: int = 1, stride: int = 2, dropout: float = 0.0) -> None:
         super().__init__()
-        self.stride, self.dropout, self.fast = stride, dropout, False
+        self.stride = stride
+        self.dropout = dropout
+        self.in_bfloat16 = False
         self.stems = nn.ModuleDict({at: Stem(4 // stride, width, stride) for at in ("nodes", "cells")})
         self.layout = Convolution(5, width, 3, bias=None)
         self.widen = nn.ModuleList(Convolution(width, width, 3) for _ in range(depth))
@@ -102,65 +111,82 @@ class Multiscale(Network):
 
     def mixed_precision(self) -> "Multiscale":
         """Convolve in bfloat16 if the CPU has it. The convolutions give only corrections, so three digits suffice."""
-        self.fast = self.last.weight.is_cpu and torch.cpu._is_avx512_bf16_supported()
+        self.in_bfloat16 = self.last.weight.is_cpu and torch.cpu._is_avx512_bf16_supported()
         return self
 
-    def forward(self, g: Tensor, problem: Problem, drop: Callable[[Tensor], Tensor] | None = None) -> Tensor:
-        parts = self.anatomy(g, problem, drop)
+    def forward(self, log_K: Tensor, problem: Problem, drop: Dropout | None = None) -> Tensor:
+        parts = self.backbone(log_K, problem, drop)
         return self.assemble(parts, self.last(parts.features))
 
-    def assemble(self, parts: Anatomy, corrections: Tensor) -> Tensor:
-        return parts.grid.finish(
-            torch.addcmul(parts.base, parts.gain, self.unfold(corrections, parts.base)), parts.scale
-        )
+    def assemble(self, parts: LastLayerInput, corrections: Tensor) -> Tensor:
+        output = torch.addcmul(parts.base, parts.gain, self.unfold(corrections, parts.base))
+        return parts.grid.unscale(output, parts.scale)
 
     def unfold(self, coarse: Tensor, like: Tensor) -> Tensor:
         """(n, 3 × stride², y, x) on the nodes of the solve → (n, 3, y, x) with the shape and precision of `like`."""
         fine = nn.functional.pixel_shuffle(coarse, self.stride)[:, :, : like.shape[2], : like.shape[3]]
         return fine.to(like.dtype, memory_format=torch.contiguous_format)
 
-    def anatomy(self, g: Tensor, problem: Problem, drop: Callable[[Tensor], Tensor] | None = None) -> Anatomy:
+    def backbone(self, log_K: Tensor, problem: Problem, drop: Dropout | None = None) -> LastLayerInput:
+        """All but the last layer."""
         self.check(problem)
-        exact = self.last.weight.dtype
-        dtype = torch.bfloat16 if self.fast else exact
-        grid, (g, scale) = volumes(problem, self.stride, exact, g.device), centre(g, exact)
-        shape, h = grid.free.shape, math.sqrt(math.prod(problem.grid.spacing))
+        dtype = self.last.weight.dtype
+        grid = volumes(problem, self.stride, dtype, log_K.device)
+        log_K, scale = centre(log_K, dtype)
+        cell_size = math.sqrt(math.prod(problem.grid.spacing))
         drop = drop or (lambda x: nn.functional.dropout2d(x, self.dropout, self.training))
 
-        # The encoder sees differences of ln K and the kind of each side, but no level and no position.
-        steps = [g.diff(dim=2), g.diff(dim=1)]
+        encoded = self._encode(log_K, grid, drop)
+        correction = FACE_GAIN * self.upscale(encoded).to(dtype)
+        log_kx, log_ky = grid.on_faces(log_K)
+        kx = (log_kx + correction[:, 0, :, :-1]).clamp(-MAX_LOG, MAX_LOG).exp()
+        ky = (log_ky + correction[:, 1, :-1]).clamp(-MAX_LOG, MAX_LOG).exp()
+        p, vx, vy = grid.flow(kx, ky, scale)
+        decoded = self._decode(vx, vy, grid.corner_sources * (2 / cell_size), encoded, drop)
+
+        # Along a layer u follows K, and across one it ignores K: √K is the first guess between the two.
+        log_K = on_nodes(log_K, problem)
+        smooth = grid.prolong(grid.restrict(log_K))
+        velocity_gain = ((log_K - smooth) / 2).exp()
+        base = grid.to_nodes(p, vx, vy)
+        base[:, 1:] *= velocity_gain[:, None]
+        if self.stride == 1:  # the flow beside a tight node must not count as flow through it
+            smooth = nn.functional.max_pool2d(smooth, 5, stride=1, padding=2)
+        pressure_gain = cell_size * (-smooth).exp()  # Darcy's law: the drop that a unit velocity makes over a cell
+        gain = torch.stack([pressure_gain, velocity_gain, velocity_gain], dim=1) * (OUTPUT_GAIN * grid.open)
+        return LastLayerInput(base, gain, decoded, scale, grid)
+
+    def _encode(self, log_K: Tensor, grid: Volumes, drop: Dropout) -> Tensor:
+        """It sees differences of ln K and the kind of each side, but no level and no position."""
+        dtype = torch.bfloat16 if self.in_bfloat16 else log_K.dtype
+        jumps = [log_K.diff(dim=2), log_K.diff(dim=1)]
         if self.stride == 1:  # at a sharp contact the flow depends on (K₁ − K₂)/(K₁ + K₂)
-            steps = [step / 4 for step in steps] + [(step / 2).tanh() for step in steps]
-        features = self.stems[problem.grid.at](steps, shape, dtype)
+            jumps = [jump / 4 for jump in jumps] + [(jump / 2).tanh() for jump in jumps]
+        features = self.stems[grid.problem.grid.at](jumps, grid.free.shape, dtype)
         features = silu(features + self.layout(layout(grid).to(dtype)))
         for widen, encode in zip(self.widen, self.encode, strict=True):
             features = features + encode(drop(silu(widen(features))))
+        return features
 
-        (gx, gy), correction = grid.on_faces(g), 0.3 * self.upscale(features).to(exact)
-        gx, gy = gx + correction[:, 0, :, :-1], gy + correction[:, 1, :-1]
-        p, vx, vy = grid.flow(gx.clamp(-MAX_LOG, MAX_LOG).exp(), gy.clamp(-MAX_LOG, MAX_LOG).exp(), scale)
-
-        z = self.velocities(interleave([vx, vy], shape, dtype).permute(0, 3, 1, 2))
-        z = (z + self.wells(list(grid.corner_sources * (2 / h)), shape, dtype)) * self.gates[0](features)
+    def _decode(self, vx: Tensor, vy: Tensor, sources: Tensor, encoded: Tensor, drop: Dropout) -> Tensor:
+        """Linear in the velocities on the faces and in the sources, and gated by the encoder's features."""
+        shape = encoded.shape[2:]
+        velocities = interleave([vx, vy], shape, encoded.dtype).permute(0, 3, 1, 2)
+        z = self.velocities(velocities) + self.wells(list(sources), shape, encoded.dtype)
+        z = z * self.gates[0](encoded)
         for decode, gate in zip(self.decode, self.gates[1:], strict=True):
-            z = torch.addcmul(z, drop(decode(z)), gate(features))
-
-        # Along a layer u follows K, and across one it ignores K: √K is the first guess between the two.
-        g = on_nodes(g, problem)
-        smooth = grid.prolong(grid.restrict(g))
-        root = ((g - smooth) / 2).exp()
-        base = grid.to_nodes(p, vx, vy)
-        base[:, 1:] *= root[:, None]
-        if self.stride == 1:  # the flow beside a tight node must not count as flow through it
-            smooth = nn.functional.max_pool2d(smooth, 5, stride=1, padding=2)
-        gain = torch.stack([h * (-smooth).exp(), root, root], dim=1) * (OUTPUT_GAIN * grid.open)
-        return Anatomy(base, gain, z, scale, grid)
+            z = torch.addcmul(z, drop(decode(z)), gate(encoded))
+        return z
 
 
 def layout(grid: Volumes) -> Tensor:
     """Maps (1, 5, y, x) of walls, fixed sides, the cells' aspect ratio, and a last column or row of half width."""
-    problem, ones = grid.problem, torch.ones_like(grid.free)
-    half_column = pad(0 * ones[:, 1:], (0, 1), value=problem.grid.cells[0] % grid.stride)
-    half_row = pad(0 * ones[1:], (0, 0, 0, 1), value=problem.grid.cells[1] % grid.stride)
-    aspect = ones * math.log(problem.grid.spacing[0] / problem.grid.spacing[1])
-    return torch.stack([*grid.kinds, aspect, half_column, half_row], dim=2)[None].permute(0, 3, 1, 2)
+    nx, ny = grid.problem.grid.cells
+    hx, hy = grid.problem.grid.spacing
+    aspect = torch.full_like(grid.free, math.log(hx / hy))
+    half_column = torch.zeros_like(grid.free)
+    half_column[:, -1] = nx % grid.stride
+    half_row = torch.zeros_like(grid.free)
+    half_row[-1] = ny % grid.stride
+    channels_last = torch.stack([grid.walls, grid.fixed, aspect, half_column, half_row], dim=2)
+    return channels_last[None].permute(0, 3, 1, 2)

@@ -13,9 +13,11 @@ from glunet.model.volumes import on_nodes
 
 
 class Network(nn.Module):
+    """The output has the precision of ln K, whatever that of the weights."""
+
     entry: ClassVar[Entry]
     # True if no weight is tied to a position, a grid, a well or the unit of K, so any mirror image can be given to it.
-    portable: ClassVar[bool] = True
+    grid_independent: ClassVar[bool] = True
     # The fields of 65×65 nodes to evaluate at once: enough to hide Python, few enough to stay in the cache.
     batch: ClassVar[int] = 32
 
@@ -32,7 +34,7 @@ class Network(nn.Module):
             raise InputError(f"models: {type(self).__name__} {objection}. Use another model, or the solver.")
 
     def prepare(self, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
-        """Look at the training pairs (ln K, output) once, before training."""
+        """Look at the training pairs (ln K, output) once, before training. Pressures may be NaN."""
 
     def mixed_precision(self) -> "Network":
         """Trade rounding error that is far below the network's own error for speed, where the hardware can."""
@@ -42,11 +44,11 @@ class Network(nn.Module):
 class ImageNetwork(Network):
     """Image-to-image regression on one fixed grid. It sees standardised ln K, and fits the output's fluctuation."""
 
-    portable = False
+    grid_independent = False
     batch = 16
-    g_units: Tensor
-    output_mean: Tensor
-    output_scale: Tensor
+    g_units: Tensor  # the mean and the standard deviation of ln K
+    output_mean: Tensor  # (3, y, x)
+    output_scale: Tensor  # (3, 1, 1): the root mean square departure from that
 
     def __init__(self, shape: tuple[int, int]) -> None:
         super().__init__()
@@ -55,14 +57,14 @@ class ImageNetwork(Network):
         self.register_buffer("output_scale", torch.ones(3, 1, 1, dtype=torch.float64))
 
     def prepare(self, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
-        count, g_sums, y_sums = 0, torch.zeros_like(self.g_units), torch.zeros(2, *self.output_mean.shape).double()
-        for g, y in batches:
-            count += len(g)
-            g_sums += torch.stack([g.double(), g.double() ** 2]).mean(dim=(2, 3)).sum(dim=1)
-            y_sums += torch.stack([y.double(), y.double() ** 2]).sum(dim=1)
-        (g1, g2), (y1, y2) = g_sums / count, y_sums / count
-        self.g_units[:] = torch.stack([g1, (g2 - g1**2).sqrt()])
-        self.output_mean[:], self.output_scale[:] = y1, (y2 - y1**2).mean(dim=(1, 2), keepdim=True).sqrt()
+        inputs, outputs = _NodeMoments(), _NodeMoments()
+        for log_K, flow in batches:
+            inputs.add(log_K.reshape(-1, 1, 1, 1))  # as one node, for moments over all of them
+            outputs.add(flow)
+        self.g_units[0] = inputs.mean().item()
+        self.g_units[1] = inputs.scale().item()
+        self.output_mean[:] = outputs.mean()
+        self.output_scale[:] = outputs.scale()
 
     def objection(self, problem: Problem) -> str | None:
         ny, nx = self.output_mean.shape[1:]
@@ -70,29 +72,46 @@ class ImageNetwork(Network):
             return f"is tied to {ny}×{nx} nodes, while a multiscale model takes any grid"
         return super().objection(problem)
 
-    def forward(self, g: Tensor, problem: Problem) -> Tensor:
-        return self.restore(self.fluctuation(self.image(g, problem)), g.dtype)
+    def forward(self, log_K: Tensor, problem: Problem) -> Tensor:
+        return self.restore(self.fluctuation(self.image(log_K, problem)), log_K.dtype)
 
     def fluctuation(self, image: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def image(self, g: Tensor, problem: Problem) -> Tensor:
+    def image(self, log_K: Tensor, problem: Problem) -> Tensor:
         self.check(problem)
-        return on_nodes((g - self.g_units[0]) / self.g_units[1], problem).float()[:, None]
+        mean, std = self.g_units
+        return on_nodes((log_K - mean) / std, problem).float()[:, None]
 
     def restore(self, fluctuation: Tensor, dtype: torch.dtype) -> Tensor:
         return torch.addcmul(self.output_mean.to(dtype), self.output_scale.to(dtype), fluctuation.contiguous())
 
 
-def device() -> torch.device:
-    """A GPU where there is one."""
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    torch.backends.cudnn.allow_tf32 = False  # its rounding would show beside errors of a few parts in a thousand
-    return torch.device("cuda")
+class _NodeMoments:
+    """Of batches (n, channel, y, x), without their NaNs."""
+
+    def __init__(self) -> None:
+        self.count = self.total = self.squares = self.shift = torch.zeros((), dtype=torch.float64)
+
+    def add(self, values: Tensor) -> None:
+        if not self.count.any():  # sums about a value near the mean lose no digits to a large common head
+            self.shift = values.double().nanmean(dim=(0, 2, 3))[:, None, None]
+        deviations = values.double() - self.shift
+        self.count = self.count + deviations.isfinite().sum(dim=0)
+        self.total = self.total + deviations.nansum(dim=0)
+        self.squares = self.squares + deviations.square().nansum(dim=0)
+
+    def mean(self) -> Tensor:
+        """(channel, y, x). A node that never had a value gets a typical one."""
+        return self.shift + self.total / self.count.clamp(min=1)
+
+    def scale(self) -> Tensor:
+        """(channel, 1, 1): the root mean square departure from each node's own mean."""
+        about_mean = self.squares - self.total**2 / self.count.clamp(min=1)
+        return (about_mean.sum(dim=(1, 2)) / self.count.sum(dim=(1, 2))).sqrt()[:, None, None]
 
 
 def batch_size(network: Network, problem: Problem) -> int:
     ny, nx = problem.grid.node_shape
-    on_gpu = network.device.type == "cuda"
-    return max(1, network.batch * (16 if on_gpu else 1) * 65 * 65 // max(ny * nx, 33 * 33))
+    nodes_at_once = network.batch * 65 * 65 * (16 if network.device.type == "cuda" else 1)
+    return max(1, nodes_at_once // max(ny * nx, 33 * 33))

@@ -27,7 +27,7 @@ from glunet.datagen.fields import geology
 from glunet.datagen.fields.prior import Prior
 from glunet.datagen.solvers import METHODS
 from glunet.datagen.solvers.solver import Solver
-from glunet.uq.errorbars.surrogate import uncertain
+from glunet.uq.errorbars.surrogate import off_walls
 
 RELEASE = Path(__file__).parents[1] / "released/0.1.0"
 FLOW_CELL = {"domain": {"size": [3, 2]}, "boundaries": {"left": {"pressure": 5}, "right": {"pressure": 2}}}
@@ -321,7 +321,7 @@ def test_a_cases_model_writes_intervals_that_hold(run, trained, known, model):
     K, truth = known
     for level in 0.5, 0.9:
         out = run("predict", K, "--model", trained(model)[1], "--tolerance", "inf", "--level", level)
-        inside = ((out["lower"] <= truth) & (truth <= out["upper"]))[:, uncertain(Problem(cells=(24, 20)))]
+        inside = ((out["lower"] <= truth) & (truth <= out["upper"]))[:, off_walls(Problem(cells=(24, 20)))]
         assert inside.mean() == pytest.approx(level, abs=0.05)
     assert not out["solved"].any() and out["std"].shape == truth.shape
     excess = out["estimated_error"] / velocity_errors(out["output"], truth)
@@ -343,7 +343,7 @@ def test_the_general_model_on_the_papers_fields(field_settings):
         K = np.exp(Prior.build(replace(field_settings, terms=terms), Problem()).draw(7, "unit test", 0, 8))
         result, truth = glunet.predict(K), glunet.solve(K)
         assert not result.solved.any() and velocity_errors(result.output, truth).mean() < limit
-        assert 0.9 <= ((result.lower <= truth) & (truth <= result.upper))[:, uncertain(Problem())].mean() <= 0.99
+        assert 0.9 <= ((result.lower <= truth) & (truth <= result.upper))[:, off_walls(Problem())].mean() <= 0.99
 
 
 @pytest.mark.parametrize("which", ["general", "multiscale"])

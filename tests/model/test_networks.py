@@ -8,7 +8,7 @@ from glunet.core.conditions import Well
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.datagen.solvers.solver import Solver
-from glunet.model import checkpoint
+from glunet.model import checkpoint, devices
 from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.densed import DenseED
 from glunet.model.networks.finite_volume import FiniteVolume
@@ -46,9 +46,9 @@ def test_parameter_counts():
 def test_the_papers_network_samples_around_its_mean():
     torch.manual_seed(0)
     problem = Problem(cells=(20, 16))
-    network, g = GLUNet(problem.grid.node_shape).eval(), fields(problem)
-    mean, drawn = network.sample(g, problem, torch.tensor([[0.0] * 4, [3.0] * 4]))
-    torch.testing.assert_close(mean, network(g, problem))
+    network, log_K = GLUNet(problem.grid.node_shape).eval(), fields(problem)
+    mean, drawn = network.sample(log_K, problem, torch.tensor([[0.0] * 4, [3.0] * 4]))
+    torch.testing.assert_close(mean, network(log_K, problem))
     assert (drawn - mean).abs().max() > 1e-4
     with pytest.raises(InputError, match="tied to 17×21 nodes"):
         network(fields(Problem()), Problem())
@@ -60,19 +60,13 @@ def test_the_papers_network_samples_around_its_mean():
 def test_without_learning_the_volumes_approach_the_finite_elements(problem, network):
     errors = []
     for refinement in 3, 9:  # odd, so that an odd number of cells stays odd
-        fine = Problem(
-            problem.grid.size,
-            tuple(refinement * n for n in problem.grid.cells),
-            problem.wells,
-            problem.sides,
-            problem.grid.at,
-        )
+        fine = problem.refined(refinement)
         offset = 0.5 * (fine.grid.at == "cells")
         y, x = (np.indices(fine.grid.field_shape) + offset) * np.array(fine.grid.spacing)[::-1, None, None]
-        g = (np.sin(2 * x) + x * y**2)[None]
-        truth = Solver(fine)(np.exp(g)).output
+        log_K = (np.sin(2 * x) + x * y**2)[None]
+        truth = Solver(fine)(np.exp(log_K)).output
         with torch.no_grad():
-            miss = abs(network(torch.from_numpy(g), fine).numpy() - truth)
+            miss = abs(network(torch.from_numpy(log_K), fine).numpy() - truth)
         # Medians, since the velocity is singular where two sides of different pressure meet.
         errors.append(np.median(miss, axis=(0, 2, 3)) / np.r_[truth[:, 0].std(), [np.median(abs(truth[:, 1:]))] * 2])
     assert (errors[1] < errors[0] / 2).all()
@@ -81,8 +75,8 @@ def test_without_learning_the_volumes_approach_the_finite_elements(problem, netw
 
 @pytest.mark.parametrize("stride", [1, 2])
 def test_the_gradient_matches_finite_differences(problem, stride):
-    network, g = scrambled(stride).double(), fields(problem, 1).requires_grad_()
-    assert torch.autograd.gradcheck(lambda g: network(g, problem), [g], fast_mode=True)
+    network, log_K = scrambled(stride).double(), fields(problem, 1).requires_grad_()
+    assert torch.autograd.gradcheck(lambda log_K: network(log_K, problem), [log_K], fast_mode=True)
 
 
 @given(exponent=st.floats(-15, 6), stride=st.sampled_from([1, 2]))
@@ -104,25 +98,23 @@ def test_the_network_is_linear_in_rates_and_side_pressures():
 def test_a_prediction_does_not_depend_on_its_batch(name, trained):
     network = FiniteVolume() if name == "finite-volume" else checkpoint.load_network(trained(name)[0])
     problem = Problem(cells=(24, 20))
-    g = fields(problem, 3) * torch.tensor([1.0, 6.0, 0.0])[:, None, None]
-    torch.testing.assert_close(network(g, problem)[:1], network(g[:1], problem), atol=1e-5, rtol=1e-5)
+    log_K = fields(problem, 3) * torch.tensor([1.0, 6.0, 0.0])[:, None, None]
+    torch.testing.assert_close(network(log_K, problem)[:1], network(log_K[:1], problem), atol=1e-5, rtol=1e-5)
 
 
 def test_mixed_precision_costs_far_less_than_the_networks_own_error(trained):
     network, problem = checkpoint.load_network(trained("multiscale")[0]), Problem(cells=(24, 20))
-    g = 0.5 * fields(problem)
-    exact = network(g, problem)
-    assert (network.mixed_precision()(g, problem) - exact).norm() < 3e-3 * exact.norm()
+    log_K = 0.5 * fields(problem)
+    exact = network(log_K, problem)
+    assert (network.mixed_precision()(log_K, problem) - exact).norm() < 3e-3 * exact.norm()
 
 
 @cuda
 @pytest.mark.parametrize("stride", [1, 2])
 def test_cuda_agrees_with_the_cpu(problem, stride):
-    from glunet.model.networks.network import device
-
     results = []
-    for where in torch.device("cpu"), device():
-        g = fields(problem).to(where).requires_grad_()
-        flow = scrambled(stride).to(where)(g, problem)
-        results.append([flow.cpu(), torch.autograd.grad(flow.square().sum(), g)[0].cpu()])
+    for where in torch.device("cpu"), devices.named("cuda"):
+        log_K = fields(problem).to(where).requires_grad_()
+        flow = scrambled(stride).to(where)(log_K, problem)
+        results.append([flow.cpu(), torch.autograd.grad(flow.square().sum(), log_K)[0].cpu()])
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-3)

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -7,18 +8,26 @@ import torch
 from glunet.core.errors import InputError
 from glunet.io import dataset
 from glunet.model import checkpoint, train
+from glunet.model.forward import NetworkModel
 from glunet.model.networks.finite_volume import FiniteVolume
-from glunet.uq.studies.evaluate import accuracy
 
 
-def job(model, **training):
-    return {"model": model, "seed": 0, "size": 16, "training": {"epochs": 4, "epoch_size": 16} | training}
+def short_training(model, sets, weights, **training):
+    training = {"epochs": 4, "epoch_size": 16} | training
+    train.train(model, training, 16, 0, sets["train"], sets["validation"], weights, {})
 
 
 def test_a_short_training_beats_finite_volumes(trained, small_case):
-    with dataset.open_set(small_case["test"]) as test, torch.no_grad():
-        ours = accuracy(checkpoint.load_network(trained("multiscale")[0]), test)
-        assert ours["velocity_error"] < accuracy(FiniteVolume(), test)["velocity_error"] / 2
+    with dataset.open_set(small_case["test"]) as test:
+        truth = test.solution()
+
+    def velocity_error(network):
+        error = NetworkModel(network, truth.problem)(truth.K).output - truth.output
+        return np.mean(
+            [np.linalg.norm(e[1:]) / np.linalg.norm(t[1:]) for e, t in zip(error, truth.output, strict=True)]
+        )
+
+    assert velocity_error(checkpoint.load_network(trained("multiscale")[0])) < velocity_error(FiniteVolume()) / 2
 
 
 @pytest.mark.parametrize("model", ["glunet", "densed"])
@@ -29,9 +38,8 @@ def test_the_image_networks_learn(trained, model):
 
 @pytest.mark.parametrize("model", ["glunet", "multiscale", "densed"])
 def test_an_interrupted_training_ends_with_the_same_weights(small_case, tmp_path, monkeypatch, model):
-    sets = small_case["train"], small_case["validation"]
     monkeypatch.setattr(train, "CHECKPOINT_SECONDS", 0)
-    train.train(job(model), *sets, tmp_path / "whole.safetensors")
+    short_training(model, small_case, tmp_path / "whole.safetensors")
 
     epoch, begun = train.Trainer.epoch, []
 
@@ -43,8 +51,8 @@ def test_an_interrupted_training_ends_with_the_same_weights(small_case, tmp_path
 
     monkeypatch.setattr(train.Trainer, "epoch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        train.train(job(model), *sets, tmp_path / "resumed.safetensors")
-    train.train(job(model), *sets, tmp_path / "resumed.safetensors")
+        short_training(model, small_case, tmp_path / "resumed.safetensors")
+    short_training(model, small_case, tmp_path / "resumed.safetensors")
     assert begun == [0, 1, 2, 2, 3]
     whole, resumed = (checkpoint.load(tmp_path / f"{name}.safetensors")[0] for name in ("whole", "resumed"))
     torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
@@ -53,9 +61,7 @@ def test_an_interrupted_training_ends_with_the_same_weights(small_case, tmp_path
 @pytest.mark.parametrize("model", ["glunet", "multiscale"])
 def test_a_loss_that_turns_nan_leaves_no_model(small_case, tmp_path, model):
     with pytest.raises(InputError, match="NaN"):
-        train.train(
-            job(model, learning_rate=1e30), small_case["train"], small_case["validation"], tmp_path / "m.safetensors"
-        )
+        short_training(model, small_case, tmp_path / "m.safetensors", learning_rate=1e30)
     assert not list(tmp_path.glob("*.safetensors"))
 
 

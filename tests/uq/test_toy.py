@@ -96,7 +96,7 @@ def test_a_small_study_widens_in_the_gaps_and_writes_its_report(tmp_path, monkey
     smaller = {"MEMBERS": (3,), "RATES": (0.05,), "MASKS": 20, "HYPERPLANES": (8,), "EPOCHS": (10,)}
     for name, value in (smaller | {"train_with_dropout": partial(train_with_dropout, steps=300)}).items():
         monkeypatch.setattr(methods, name, value)
-    study.run({"seed": 0}, tmp_path / "report.html", tmp_path / "metrics.json")
+    study.run(0, tmp_path / "report.html", tmp_path / "metrics.json")
 
     scores, page = (
         json.loads((tmp_path / "metrics.json").read_text())["methods"],

@@ -1,11 +1,12 @@
 """What every method of uncertainty quantification gives: a mean, a standard deviation, and draws."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,7 +23,7 @@ class Prediction(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Materials:
+class MethodInputs:
     """What a method is built from. Its own settings and noise levels are fitted on `validation`."""
 
     weights: list[Path]
@@ -33,15 +34,15 @@ class Materials:
 
 class Surrogate(ABC):
     @abstractmethod
-    def predict(self, g: Tensor, problem: Problem) -> Prediction:
-        """From ln K (n, y, x)."""
+    def predict(self, log_K: Tensor, problem: Problem) -> Prediction:
+        """From ln K (n, y, x), and in its precision."""
 
     @abstractmethod
-    def draws(self, g: Tensor, problem: Problem, count: int) -> Tensor:
+    def draws(self, log_K: Tensor, problem: Problem, count: int) -> Tensor:
         """(count, n, 3, y, x). Draw i is one function: the same for every field, in every call."""
 
     @abstractmethod
-    def novelty(self, g: Tensor, problem: Problem) -> Tensor:
+    def novelty(self, log_K: Tensor, problem: Problem) -> Tensor:
         """For each field, a score that rises as the field departs from the training data."""
 
     def fitted(self) -> dict[str, float]:
@@ -63,18 +64,33 @@ def fixed_noise(*shape: int) -> Tensor:
 def batches(groups: Sequence[Group], size: int | None = None) -> Iterator[tuple[Tensor, Tensor, Problem]]:
     """ln K, the solver's answer, and the problem."""
     for group in groups:
-        for g, y in group.batches(size or max(1, dataset.fields_at_once(group.problem) // 4)):
-            yield torch.from_numpy(g), torch.from_numpy(y), group.problem
+        for log_K, truth in group.batches(size or max(1, dataset.fields_at_once(group.problem) // 4)):
+            yield torch.from_numpy(log_K), torch.from_numpy(truth), group.problem
 
 
-def uncertain(problem: Problem) -> Tensor:
-    """A mask (3, y, x) without the normal velocity on walls, which is zero for certain."""
+def off_walls(problem: Problem) -> Tensor:
+    """A mask (3, y, x) without the normal velocity on walls, which is zero."""
     return torch.from_numpy(~problem.arrays.no_flow)
 
 
-def mean_squared_error(errors: Iterator[Tensor]) -> Tensor:
-    """Per pixel (3, y, x), over batches of errors."""
-    total, count = torch.zeros((), dtype=torch.float64), 0
-    for error in errors:
-        total, count = total + error.double().square().sum(dim=0), count + len(error)
-    return total / count
+def unknowns(truth: Tensor, problem: Problem) -> Tensor:
+    """A mask (n, 3, y, x) of the values on which error bars are fitted, calibrated and scored.
+
+    It leaves out what is known without a model: the velocity across walls, the pressure on fixed sides, and all at a
+    node outside the aquifer. Intervals hold there for free, and counting that would let them fall short elsewhere.
+    """
+    mask = off_walls(problem)
+    mask[0] &= torch.from_numpy(np.isnan(problem.arrays.fixed_pressure))
+    return mask & ~truth[:, :1].isnan()
+
+
+def mean_squared_error(predict: Callable[[Tensor, Problem], Tensor], fields: Group) -> Tensor:
+    """(3, y, x), over the fields in which a value is an unknown. One that never is gets its channel's mean."""
+    total = count = torch.zeros((), dtype=torch.float64)
+    for log_K, truth, problem in batches([fields]):
+        mask = unknowns(truth, problem)
+        error = (truth - predict(log_K, problem)).where(mask, 0)
+        total = total + error.double().square().sum(dim=0)
+        count = count + mask.sum(dim=0)
+    typical = total.sum(dim=(1, 2), keepdim=True) / count.sum(dim=(1, 2), keepdim=True)
+    return (total / count).where(count > 0, typical)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from glunet.core.settings import Provenance
 from glunet.io import files
+from glunet.uq.errorbars.conformal import fields_needed
 from glunet.uq.errorbars.methods import METHODS
 from glunet.uq.report import charts
 from glunet.uq.report.page import Page
@@ -61,12 +62,14 @@ def recommend(results: Results) -> tuple[str, str]:
     """The best likelihood among the methods whose intervals hold and that notice every shift, if there are any."""
 
     def sound(r: Mapping[str, Any]) -> bool:
-        holds = all(abs(r["coverage"][q] - float(q)) <= max(0.02, 3 * r["coverage_error"][q]) for q in LEVELS)
+        certified = [q for q in LEVELS if q in r["coverage"]]
+        holds = all(abs(r["coverage"][q] - float(q)) <= max(0.02, 3 * r["coverage_error"][q]) for q in certified)
         return holds and min(r["ood_auroc"].values()) >= 0.99
 
     passed = [name for name, r in results.items() if sound(r)]
     ranked = sorted(passed or results, key=lambda name: results[name]["nll"])
-    best, r = ranked[0], results[ranked[0]]
+    best = ranked[0]
+    r = results[best]
     other = min(set(results) - {best}, key=lambda name: results[name]["nll"])
     among = (
         f"Intervals that hold and detection of every shift (AUROC 0.99): {', '.join(passed)}."
@@ -76,8 +79,17 @@ def recommend(results: Results) -> tuple[str, str]:
     return best, (
         f"Use {best}. {among} Its negative log likelihood is {r['nll']:.2f}, against {results[other]['nll']:.2f} for "
         f"{other}, the best of the rest and the one to cross-check with. It takes "
-        f"{1e3 * r['seconds']['per_field']:.1f} ms a field."
+        f"{1e3 * r['seconds']['per_field']:.1f} ms a field.{uncertified(r)}"
     )
+
+
+def uncertified(result: Mapping[str, Any]) -> str:
+    """A sentence on the levels that are left out, if there are any."""
+    missing = [float(level) for level in LEVELS if level not in result["coverage"]]
+    if not missing:
+        return ""
+    needs = ", ".join(f"{level:.0%} needs {fields_needed(level)}" for level in missing)
+    return f" With {result['calibration_fields']} calibration fields, some levels cannot be certified: {needs}."
 
 
 def add_scores(page: Page, results: Results) -> None:
@@ -102,7 +114,7 @@ def add_scores(page: Page, results: Results) -> None:
                 f"{r['nll']:.2f}",
                 f"{r['nll_constant_std']:.2f}",
                 f"{r['crps']:.2g}",
-                f"{r['width']:.2g}",
+                "–" if r["width"] is None else f"{r['width']:.2g}",
                 f"{r['seconds']['train']:.0f}",
                 f"{r['seconds']['fit']:.1f}",
                 f"{1e3 * r['seconds']['per_field']:.1f}",
@@ -129,20 +141,18 @@ def add_coverage(page: Page, results: Results) -> None:
     page.figure("reliability", figure, "Reliability diagram. Below the diagonal, a method is overconfident.")
     page.table(
         ["method", *(f"{float(level):.0%}" for level in LEVELS)],
-        [
-            [
-                name,
-                *(
-                    f"{100 * r['raw_coverage'][q]:.1f} → {100 * r['coverage'][q]:.1f} ± "
-                    f"{100 * r['coverage_error'][q]:.1f}"
-                    for q in LEVELS
-                ),
-            ]
-            for name, r in results.items()
-        ],
+        [[name, *(_coverage(r, level) for level in LEVELS)] for name, r in results.items()],
         "The percentage of true values inside the interval, before → after conformal calibration, ± one standard error "
-        "over fields. The velocity across a wall is exactly zero, and is left out.",
+        "over fields. Values that need no model are left out: the velocity across a wall, the pressure on a fixed "
+        "side, and all outside the aquifer.",
     )
+
+
+def _coverage(result: Mapping[str, Any], level: str) -> str:
+    before = f"{100 * result['raw_coverage'][level]:.1f}"
+    if level not in result["coverage"]:
+        return f"{before} → too few fields"
+    return f"{before} → {100 * result['coverage'][level]:.1f} ± {100 * result['coverage_error'][level]:.1f}"
 
 
 def add_active_learning(page: Page, runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -171,9 +181,8 @@ def add_active_learning(page: Page, runs: list[dict[str, Any]]) -> dict[str, Any
     )
     page.figure("active", _active_figure(solves, errors), "Thin lines are single seeds, and thick lines their means.")
     slowest = max(step["seconds"] for run in runs for step in run["rounds"])
-    return {"solves": solves, "outcome": outcome, "longest_round_seconds": slowest} | {
-        k: v.tolist() for k, v in errors.items()
-    }
+    curves = {strategy: values.tolist() for strategy, values in errors.items()}
+    return {"solves": solves, "outcome": outcome, "longest_round_seconds": slowest, **curves}
 
 
 def _active_figure(solves: list[int], errors: Mapping[str, np.ndarray]) -> Figure:

@@ -9,8 +9,10 @@ import torch
 from glunet.core import seeds
 from glunet.core.settings import Provenance
 from glunet.io import dataset, files
+from glunet.io.dataset import Group
+from glunet.model.networks.network import Network
 from glunet.model.train import Trainer, configure, initialise
-from glunet.uq.errorbars.methods.gln import Gated
+from glunet.uq.errorbars.methods.gln import GLNSurrogate
 from glunet.uq.errorbars.surrogate import batches, relative_size
 
 LEARNING_RATE = 5e-3  # mixed geology has far rougher gradients than one Gaussian field
@@ -40,17 +42,27 @@ def learn(
         for index in range(rounds + 1):
             started = time.perf_counter()
             if index and strategy == "uncertain":
-                with torch.no_grad():
-                    judge = Gated(network)
-                    doubt = torch.cat([judge.disagreement(g, p) for g, _, p in batches([candidates.pick(rest)])])
-                rest = rest[np.argsort(-doubt.numpy())]
+                rest = rest[np.argsort(-disagreement(network, candidates.pick(rest)))]
             if index:
-                chosen, rest = np.r_[chosen, rest[:add]], rest[add:]
+                chosen = np.r_[chosen, rest[:add]]
+                rest = rest[add:]
             trainer = Trainer(network, recipe, 1000 * seed + index)
             for _ in range(recipe.epochs):
                 trainer.epoch([candidates.pick(chosen)])
             seconds = time.perf_counter() - started
-            with torch.no_grad():
-                errors = torch.cat([relative_size(network(g, p) - y, y) for g, y, p in batches([held_out])])
-            history.append({"solves": len(chosen), "velocity_error": errors.mean().item(), "seconds": seconds})
+            error = velocity_error(network, held_out)
+            history.append({"solves": len(chosen), "velocity_error": error, "seconds": seconds})
     files.write_json(output, {"settings": provenance, "rounds": history})
+
+
+@torch.no_grad()
+def disagreement(network: Network, fields: Group) -> np.ndarray:
+    """For each field, among the network's mirror images."""
+    surrogate = GLNSurrogate(network)
+    return torch.cat([surrogate.disagreement(log_K, problem) for log_K, _, problem in batches([fields])]).numpy()
+
+
+@torch.no_grad()
+def velocity_error(network: Network, fields: Group) -> float:
+    errors = [relative_size(network(log_K, problem) - truth, truth) for log_K, truth, problem in batches([fields])]
+    return torch.cat(errors).mean().item()

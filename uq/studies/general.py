@@ -6,11 +6,11 @@ import numpy as np
 import torch
 
 from glunet.core.defaults import LEVEL, TOLERANCE, needs_solver
-from glunet.core.problem import Problem
 from glunet.core.settings import Provenance
+from glunet.core.solution import Solution
 from glunet.io import dataset, files
 from glunet.uq.errorbars.predictor import Predictor
-from glunet.uq.errorbars.surrogate import batches, relative_size, uncertain
+from glunet.uq.errorbars.surrogate import relative_size, unknowns
 
 
 def evaluate(model: Path, test: Path, cases: list[Path], metrics: Path, provenance: Provenance) -> None:
@@ -20,26 +20,34 @@ def evaluate(model: Path, test: Path, cases: list[Path], metrics: Path, provenan
         with dataset.open_groups(path) as groups:
             for group in groups:
                 label = "{geology}, {setup}".format(**group.attributes) if path == test else path.parent.parent.name
-                for g, y, problem in batches([group]):
-                    rows.setdefault(label, []).append(measure(predictor, g.double().exp().numpy(), y.numpy(), problem))
+                for part in group.split(max(1, dataset.fields_at_once(group.problem) // 4)):
+                    rows.setdefault(label, []).append(measure(predictor, part.solution()))
     summaries = {label: summarise(np.concatenate(parts)) for label, parts in rows.items()}
     files.write_json(metrics, {"sets": summaries, "settings": provenance})
 
 
-def measure(predictor: Predictor, K: np.ndarray, truth: np.ndarray, problem: Problem) -> np.ndarray:
-    """For each field: the velocity error, the coverage, and whether default options would hand it to the solver."""
-    result = predictor(K, problem, LEVEL)
-    error = relative_size(torch.from_numpy(result["output"] - truth), torch.from_numpy(truth))
-    covered = ((result["lower"] <= truth) & (truth <= result["upper"]))[:, uncertain(problem)].mean(axis=1)
+def measure(predictor: Predictor, solution: Solution) -> np.ndarray:
+    """For each field: the velocity error, the coverage, and whether default options would hand it to the solver.
+
+    The coverage is NaN if the model had too few calibration fields for the default level.
+    """
+    certified = predictor.conformal.certifies(LEVEL)
+    result = predictor(solution.K.astype(float), solution.problem, LEVEL if certified else 0.5)
+    truth = torch.from_numpy(solution.output)
+    error = relative_size(torch.from_numpy(result["output"]) - truth, truth)
+    inside = (result["lower"] <= solution.output) & (solution.output <= result["upper"])
+    covered = inside.mean(axis=(1, 2, 3), where=unknowns(truth, solution.problem).numpy())
+    if not certified:
+        covered[:] = np.nan
     return np.column_stack([error, covered, needs_solver(result, TOLERANCE)])
 
 
-def summarise(rows: np.ndarray) -> dict[str, float]:
+def summarise(rows: np.ndarray) -> dict[str, float | None]:
     error, covered, solved = rows.T
     return {
         "fields": len(rows),
         "velocity_error": error.mean(),
-        "coverage": covered.mean(),
+        "coverage": None if np.isnan(covered).any() else covered.mean(),
         "solved_by_default": solved.mean(),
         "worst_error_by_default": (error * (1 - solved)).max(),
     }

@@ -50,7 +50,7 @@ class Fit:
 def fit_all(train: Points, validation: Points) -> list[Fit]:
     """Draws from torch's global generator."""
     gp = gaussian_process(train)
-    fits = [gp, gated(train, validation)]
+    fits = [gp, gated_linear_network(train, validation)]
     for activation in ACTIVATIONS:
         fits += networks(Network(activation), train, validation, SLACK * gp.noise)
     return fits
@@ -70,7 +70,7 @@ def gaussian_process(train: Points) -> Fit:
     return Fit("GP", None, predict, variance**0.5, {"length": float(gp.kernel_.k1.k2.length_scale)})
 
 
-def gated(train: Points, validation: Points) -> Fit:
+def gated_linear_network(train: Points, validation: Points) -> Fit:
     """The G-GLN predicts the scatter of the measurements, so its standard deviation holds the noise already."""
 
     def candidate(hyperplanes: int, epochs: int) -> Fit:
