@@ -98,10 +98,11 @@ def predict(
     model: str | PathLike[str] | None = None,
     tolerance: float = defaults.TOLERANCE,
     level: float = defaults.LEVEL,
+    device: str = "cpu",
 ) -> Prediction:
     """The surrogate, with intervals of coverage `level`. Fields that it cannot be trusted with are solved instead."""
     with _open(K, problem, log, at) as fields:
-        results = batches.predicted(fields, _model_file(model), tolerance, level)
+        results = batches.predicted(fields, _model_file(model), tolerance, level, device)
         return Prediction(**_gather(results, len(fields), single=np.ndim(K) == 2))
 
 

@@ -40,26 +40,28 @@ def solved(fields: Fields, settings: SolverSettings, names: Sequence[str] = ARRA
     return _solve(fields, settings, names)
 
 
-def predicted(fields: Fields, model: Path, tolerance: float, level: float) -> Batches:
+def predicted(fields: Fields, model: Path, tolerance: float, level: float, device: str) -> Batches:
     if not (_is_number(tolerance) and tolerance >= 0):
         raise InputError(f"The tolerance is {tolerance!r}. Give a relative error such as 0.05, or inf never to solve.")
     if not (_is_number(level) and 0 < level < 1):
         raise InputError(f"The level is {level!r}. Give a coverage between 0 and 1, such as 0.95.")
+    if not isinstance(device, str):
+        raise InputError(f"device: {device!r} will not do. Give the name cpu or cuda.")
     fields.check()
-    return _predict(fields, load(model), tolerance, level)
+    return _predict(fields, load(model, device), tolerance, level)
 
 
-def load(model: Path) -> "Predictor":
+def load(model: Path, device: str = "cpu") -> "Predictor":
     if not model.is_file():
         raise InputError(f"{model}: no such model file. Models are in results/CASE/models.")
-    return _load(model.resolve(), model.stat().st_mtime_ns)
+    return _load(model.resolve(), model.stat().st_mtime_ns, device)
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path, version: int) -> "Predictor":
+def _load(path: Path, version: int, device: str) -> "Predictor":
     from glunet.uq.errorbars.predictor import Predictor
 
-    return Predictor.load(path)
+    return Predictor.load(path, device)
 
 
 def _checked(settings: SolverSettings, grid: Grid) -> SolverSettings:

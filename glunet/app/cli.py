@@ -59,6 +59,7 @@ def parser() -> argparse.ArgumentParser:
         help="solve a field whose estimated velocity error is above this; inf never solves (default: %(default)s)",
     )
     add("--level", type=float, default=defaults.LEVEL, metavar="L", help="of the intervals (default: %(default)s)")
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="where the network runs (default: %(default)s)")
 
     add = commands.add_parser("run", help="the workflow, which writes results/ in this folder").add_argument
     add("target", metavar="TARGET", help="such as results/quick")

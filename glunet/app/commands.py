@@ -31,12 +31,15 @@ def solve(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
 
 def predict(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
     model = args.model or defaults.MODEL
-    results = batches.predicted(fields, model, args.tolerance, args.level)
+    results = batches.predicted(fields, model, args.tolerance, args.level, args.device)
     settings = {"model": str(args.model or "general"), "tolerance": str(args.tolerance), "level": args.level}
     flagged = _write(results, args, fields, case, settings)
 
-    if not batches.load(model).knows(fields.problem):
-        print("The model was trained on another problem or grid. To answer that one, give its case as --problem.")
+    if not batches.load(model, args.device).knows(fields.problem):
+        print(
+            "The model was trained on another problem or grid, or on wider wells. "
+            "To answer a case's own problem, give that case as --problem."
+        )
     if inexact := sorted(set(flagged["solved"]) - set(flagged["unfamiliar"])):
         print(f"Solved by finite elements, since the estimated error is above {args.tolerance:g}: {_listed(inexact)}.")
     if flagged["unfamiliar"]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import meshio
 import numpy as np
 import psutil
 import pytest
@@ -160,6 +161,8 @@ def test_solve_holds_only_the_output_of_a_stack(monkeypatch):
         ("predict", {"tolerance": "inf"}, "tolerance"),
         ("predict", {"level": None}, "level"),
         ("predict", {"model": 3}, "model: "),
+        ("predict", {"device": "tpu"}, "device: "),
+        ("predict", {"device": ["cpu"]}, "device: "),
     ],
 )
 def test_bad_arguments_are_refused_before_any_work(monkeypatch, function, options, message):
@@ -381,10 +384,37 @@ def test_the_torch_module_is_differentiable_and_close_to_the_solver():
 def test_zero_is_an_impermeable_cell(run):
     K = np.random.default_rng(0).lognormal(size=(16, 16))
     K[6:9, 3:12] = 0
-    filled = np.where(K > 0, K, 1e-8 * np.median(K[K > 0]))
-    flow = run("solve", K, "--at", "cells")["output"][0]
-    np.testing.assert_allclose(flow, glunet.solve(filled, at="cells"))
-    assert abs(flow[1:, 7:9, 4:12]).max() < 1e-6
+    solved = run("solve", K, "--at", "cells")
+    flow, no_aquifer = solved["output"][0], np.zeros((17, 17), bool)
+    no_aquifer[7:9, 4:12] = True
+    np.testing.assert_array_equal(solved["input"][0, 0], K)
+    np.testing.assert_array_equal(np.isnan(flow[0]), no_aquifer)
+    np.testing.assert_array_equal(np.isnan(solved["cell_pressure"][0]), K == 0)
+    assert not flow[1:, no_aquifer].any()
+    # Very tight rock lets the same water pass.
+    tight = glunet.simulate(np.where(K > 0, K, 1e-10), at="cells")
+    for name in "flux_x", "flux_y":
+        np.testing.assert_allclose(solved[name][0], getattr(tight, name), atol=1e-8)
+
+
+@pytest.mark.parametrize("command", ["solve", "predict"])
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+def test_impermeable_rock_passes_through_every_output_and_back_in(run, command, at):
+    K = np.random.default_rng(0).lognormal(sigma=0.5, size=(16, 18))
+    K[6:9, 3:12] = 0
+    first = run(command, K, "--at", at, "--plot", "flow.png")
+    assert np.isnan(first["output"][0, 0, 7, 5]) and Path("flow.png").read_bytes().startswith(b"\x89PNG")
+    assert main([command, "out.h5", "-o", "flow.vtu"]) == 0
+    np.testing.assert_allclose(meshio.read("flow.vtu").point_data["p"], first["output"][0, 0].ravel(), atol=1e-10)
+
+
+def test_predict_stays_on_the_cpu_unless_told_and_refuses_a_gpu_that_is_not_there(run, monkeypatch):
+    K, model = np.ones((16, 16)), shutil.copy(RELEASE / "general.safetensors", "not-yet-loaded.safetensors")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(SystemExit, match="no usable GPU"):
+        run("predict", K, "--model", model, "--device", "cuda")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert np.isfinite(run("predict", K, "--model", model, "--tolerance", "inf")["output"]).all()
 
 
 def test_a_picture_a_report_and_vtk(run, known):
