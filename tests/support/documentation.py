@@ -122,7 +122,8 @@ def run_python(code, folder):
 
 def check_settings(settings):
     """An example is a whole config, or some keys of a case."""
-    config.validate(settings, None if "cases" in settings else "case")
+    for case in settings["cases"].values() if "cases" in settings else [settings]:
+        config.read_problem(case)  # which checks every key of a case
 
 
 def dry_run(words, folder):
