@@ -13,9 +13,6 @@ ENTRY = next(path for path in (ROOT / "glunet/entry.py", ROOT / "entry.py") if p
 runpy.run_path(str(ENTRY))["load_package"]()
 
 
-configfile: str(ROOT / "workflow/config.yaml")
-
-
 include: "workflow/rules/common.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/recovery.smk"
@@ -24,3 +21,6 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/uq.smk"
 include: "workflow/rules/studies.smk"
+
+
+PLAN.adopt(workflow.rules, forced)

@@ -9,6 +9,7 @@ import numpy as np
 
 from glunet.core import progress
 from glunet.core.errors import InputError
+from glunet.core.problem import Problem
 from glunet.core.settings import Provenance, SolverSettings
 from glunet.core.solution import Solution
 from glunet.datagen import parallel
@@ -28,13 +29,15 @@ def solve_shard(
     solver: SolverSettings,
     output: Path,
     provenance: Provenance,
+    problem: Problem | None = None,
 ) -> None:
     """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations."""
     fields = SOURCES[kind](source, **options)
     if isinstance(fields, Realisations):
         stop = len(fields.rows(stream, stop))
     assert stop
-    problem, solve = fields.problem, Solver(fields.problem, solver)
+    problem = problem or fields.problem  # a prior knows the grid, but not the case's conditions
+    solve = Solver(problem, solver)
     step = min(BLOCK, dataset.fields_at_once(problem))
 
     def timed_solve(K: np.ndarray) -> tuple[Solution, float]:

@@ -35,7 +35,8 @@ def run(job: dict) -> None:
         stage = getattr(importlib.import_module(module), function)
         given = job["settings"] | job["paths"] | {"provenance": job["settings"]}
         stage(**{name: typed(given[name], kind) for name, kind in get_type_hints(stage).items() if name in given})
-        if record:
+        mpi = sys.modules.get("mpi4py.MPI")
+        if record and (not mpi or mpi.COMM_WORLD.rank == 0):  # the other ranks end before the outputs are whole
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             write_json(record, {"settings": job["settings"], "seconds": time.perf_counter() - started, "peak_mb": peak})
 

@@ -11,7 +11,6 @@ defaults:
   field: {variance: 1, covariance: exponential, smoothness: 1.5, angle: 0, terms: all}
   solver: {method: auto, degree: 2, refine: 1}
   samples: {train: 512, validation: 256, calibration: 256, test: 500, mc: 10000}
-  models: [glunet, multiscale, finite-volume]
   training: {}
   monte_carlo: {surrogate_samples: 50000}
   uq:
@@ -42,7 +41,7 @@ cases:
       active: {pool: 32, test: 8, start: 4, add: 4, rounds: 2, seeds: 2, epochs: 1}
 
 paper:
-  sizes:
+  sizes: # of the training sets; [] leaves a case out
     kle50: [32, 64, 128, 256]
     kle500: [64, 128, 256, 512]
     kle4225: [64, 128, 256, 512]

@@ -3,73 +3,140 @@
 import ast
 import hashlib
 import json
-import os
-import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import glunet
+from glunet.io import files
+from glunet.io.readers import deck, formats
 
 PACKAGE = Path(glunet.__file__).parent
-ECLIPSE = ".grdecl", ".inc", ".data", ".prop"
+DIGESTS = Path(".snakemake/glunet/digests")
+SETTLED = 2.0  # seconds, after which no file system gives a further edit the same time
+PATTERN = "[0-9a-f]{12}"
+
+# The tables of extensions. A job depends on the entries that its rule names, so that adding one reruns nothing.
+TABLES = {
+    "glunet.model.catalogue": "NETWORKS",
+    "glunet.uq.errorbars.methods": "METHODS",
+    "glunet.io.readers.formats": "FORMATS",
+}
 
 
 def of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def of_file(path: str) -> str:
-    """With the files that it includes, if it is an Eclipse deck. Their names are relative to the first file."""
-    found = [Path(path)]
-    for file in found if found[0].suffix.lower() in ECLIPSE else ():
-        text = re.sub(rb"--[^\n]*", b"", file.read_bytes())
-        for _, name in re.findall(rb"(?im)^\s*INCLUDE\s+(['\"]?)(.+?)\1\s*/(?:\s|$)", text):
-            included = found[0].parent / os.fsdecode(name).strip().replace("\\", "/")
-            found += [included] if included.is_file() and included not in found else []
-    return of([_of_content(file) for file in found])
+def of_file(path: Path) -> str:
+    """Of its content, and that of the files which it includes. It is read again only once one of them is touched."""
+    note = DIGESTS / f"{of(str(path.absolute()))}.json"
+    with suppress(OSError, ValueError):
+        known = json.loads(note.read_bytes())
+        if all(_status(Path(part)) == status for part, status in known["parts"].items()):
+            return known["fingerprint"]
+
+    started = time.time()
+    parts = [path, *(deck.includes(path) if formats.SUFFIXES.get(path.suffix.lower()) == "eclipse" else ())]
+    fingerprint = of([_digest(part) if part.is_file() else None for part in parts])
+    statuses = {str(part): _status(part) for part in parts}
+    if all(status["changed"] < started - SETTLED for status in statuses.values() if status):
+        files.write_json(note, {"fingerprint": fingerprint, "parts": statuses})
+    return fingerprint
 
 
-def _of_content(path: Path) -> object:
-    """By content where that is quick, so that copying a small file costs no solves."""
+def _status(path: Path) -> dict[str, float] | None:
+    """Unlike the time of modification, that of the last change cannot be set back."""
+    if not path.is_file():
+        return None
     status = path.stat()
-    return (
-        [status.st_size, status.st_mtime_ns]
-        if status.st_size > 2**24
-        else hashlib.sha256(path.read_bytes()).hexdigest()
-    )
+    return {"size": status.st_size, "inode": status.st_ino, "modified": status.st_mtime, "changed": status.st_ctime}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache
-def of_code(module: str) -> str:
-    """A module and all of glunet that it imports. Comments, docstrings and layout do not count."""
-    seen: dict[str, str] = {}
-    pending = [module]
+def of_code(name: str) -> str:
+    """Of `module` or `module:name`, with all of glunet that importing it runs."""
+    return of([name, {module: _read(module)[0] for module in modules(name.partition(":")[0])}])
+
+
+def modules(first: str) -> set[str]:
+    """A module, what it imports, and their packages. `glunet` itself only holds the names of the API."""
+    found: set[str] = set()
+    pending = [first]
     while pending:
-        if (name := pending.pop()) not in seen:
-            seen[name], imported = _parse(name)
-            pending += imported
-    return of(seen)
+        module = pending.pop()
+        if module.startswith("glunet.") and module not in found and _source(module):
+            found.add(module)
+            pending += [module.rpartition(".")[0], *_read(module)[1]]
+    return found
 
 
 @cache
-def _parse(module: str) -> tuple[str, list[str]]:
+def _source(module: str) -> Path | None:
     stem = PACKAGE.joinpath(*module.split(".")[1:])
-    if stem.is_dir():  # a package counts with the data files in it, such as templates
-        data = [of_file(str(path)) for path in sorted(stem.glob("*.html"))]
-        source = stem / "__init__.py"
-    elif not (source := stem.with_suffix(".py")).exists():
-        return "", []  # a name within a module
-    else:
-        data = []
-    imported, tokens = [], []
-    for node in ast.walk(ast.parse(source.read_bytes())):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] == "glunet":
-            imported += [f"{node.module}.{alias.name}" for alias in node.names]
-            imported += [str(node.module)] if node.module != "glunet" else []
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            node.value.value = ""
-        # Unlike ast.dump, this is the same under every version of Python.
-        leaves = [v for _, v in ast.iter_fields(node) if isinstance(v, str | int | float)]
-        tokens.append([type(node).__name__, len(list(ast.iter_child_nodes(node))), *leaves])
-    return of([tokens, data]), imported
+    return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
+
+
+@cache
+def _read(module: str) -> tuple[str, list[str]]:
+    """The fingerprint of one module with the data files that it names beside it, and what it may import."""
+    source = _source(module)
+    assert source
+    text = source.read_bytes()
+    tree = ast.parse(text)
+    tree.body = [statement for statement in tree.body if not _assigns(statement, TABLES.get(module))]
+    package = module if source.name == "__init__.py" else module.rpartition(".")[0]
+    data = []
+    if b"__file__" in text:
+        texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+        data = [_digest(path) for path in sorted(source.parent.iterdir()) if path.name in texts and path.is_file()]
+    return of([syntax(tree), data]), list(_imports(tree, package))
+
+
+def syntax(node: Any) -> Any:
+    """A syntax tree as JSON, whole but for docstrings.
+
+    Every field is there under its name. Empty ones are left out, since each version of Python adds some.
+    """
+    if isinstance(node, list):
+        return [syntax(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):  # versions differ in the empty text that they leave between the fields
+        return {"JoinedStr": [part for part in syntax(node.values) if part != "''"]}
+    if isinstance(node, ast.AST):
+        fields = {name: syntax(value) for name, value in ast.iter_fields(node)}
+        return {type(node).__name__: {name: value for name, value in fields.items() if value not in (None, [])}}
+    return node
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+
+
+def _assigns(statement: ast.stmt, name: str | None) -> bool:
+    targets = statement.targets if isinstance(statement, ast.Assign) else [getattr(statement, "target", None)]
+    return any(isinstance(target, ast.Name) and target.id == name for target in targets)
+
+
+def _imports(node: ast.AST, package: str) -> Iterator[str]:
+    """Dotted names, of which some are modules. Imports inside functions count, and those for type checkers do not."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        base = [package.rsplit(".", node.level - 1)[0]] if node.level else []
+        module = ".".join(filter(None, [*base, node.module]))
+        yield module
+        yield from (f"{module}.{alias.name}" for alias in node.names)
+    elif not isinstance(node, ast.expr):
+        only_types = isinstance(node, ast.If) and getattr(node.test, "id", None) == "TYPE_CHECKING"
+        for child in getattr(node, "orelse", []) if only_types else ast.iter_child_nodes(node):
+            yield from _imports(child, package)

@@ -3,7 +3,8 @@
 import fcntl
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -21,13 +22,25 @@ def take_turn(path: Path) -> IO[str]:
     return file
 
 
-def join(path: Path, *stale: Path) -> None:
-    """Count as alive at `path` until this process ends. If no other is alive, first empty the folders `stale`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    alive = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
-    with suppress(OSError):  # another run is alive, or there are no locks to tell by
-        fcntl.flock(alive, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        for file in [file for folder in stale for file in folder.glob("*")]:
-            file.unlink()
-    with suppress(OSError):
-        fcntl.flock(alive, fcntl.LOCK_SH)
+class Presence:
+    """This process counts as present at `path` until it ends."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
+        self._lock(fcntl.LOCK_SH)
+
+    @contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Whether it is certain that no other is present. If so, none arrives until the block ends."""
+        try:
+            yield self._lock(fcntl.LOCK_EX | fcntl.LOCK_NB)
+        finally:
+            self._lock(fcntl.LOCK_SH)
+
+    def _lock(self, operation: int) -> bool:
+        try:
+            fcntl.flock(self.descriptor, operation)
+        except OSError:  # another holds it, or there are no locks to tell by
+            return False
+        return True

@@ -1,231 +1,192 @@
-"""What each job is told. A job gets only the settings that bear on it, with a fingerprint of all that it builds on."""
+"""From the rules to their jobs, so that results never disagree with the settings, whatever becomes of `.snakemake/`.
 
-import re
-from dataclasses import dataclass
-from functools import cache
+A rule states all that its job depends on: its inputs, and a `Stage` with its settings. The job's fingerprint is made of
+those settings, the stage's code, and the fingerprints of the inputs: of the jobs that make them, or of a user's files.
+
+- A file under cache/ has the fingerprint in its name.
+- Any other job leaves a record beside its log. Where that differs from what is now asked, the job gets one more input:
+  a file that is newer than anything else.
+"""
+
+import json
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property, partial
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
-from glunet.core.config import Settings, merge
-from glunet.core.errors import InputError
-from glunet.model.catalogue import NETWORKS
-from glunet.uq.errorbars.methods import METHODS
+from snakemake.io import ancient
+
+from glunet.core.errors import InputError, reported
+from glunet.core.settings import plain
+from glunet.io import files
 from glunet.workflow import fingerprints
 
-SETS = "train", "validation", "calibration", "test", "mc"
-TRAINING_DROPOUT = 0.05
+SCRATCH = Path(".snakemake/glunet")
+TRANSIENT = SCRATCH / "transient"
+CHANGED = TRANSIENT / f"settings-or-code-changed-{uuid.uuid4().hex[:6]}"
 
 
-@dataclass(frozen=True)
+class Stage:
+    """The `function` that a rule calls, as module:name, and its `settings`.
+
+    As in a rule, a value may be text with wildcards, or a function of them. Settings, inputs and outputs reach the
+    function as the keyword arguments of the same names. A setting that it does not take is only recorded.
+
+    `imports` lists what the function imports by name, from a table. `part` holds the settings that tell apart the jobs
+    which share a fingerprint.
+    """
+
+    def __init__(self, function: str, /, imports: Any = (), part: Any = None, **settings: Any) -> None:
+        self.function, self.imports, self.part, self.settings = f"glunet.{function}", imports, part, settings
+
+
+class Rule:
+    """What one of Snakemake's rules states."""
+
+    def __init__(self, rule: Any) -> None:
+        self.stage: Stage = rule.params.stage
+        self.inputs: Mapping[str, Any] = rule.ruleinfo.input.kwpaths if rule.ruleinfo.input else {}
+        self.outputs = dict(rule.output.items())
+        self.record = rule.ruleinfo.log.paths[0].replace("/logs/", "/records/").removesuffix(".log") + ".json"
+
+
 class Job:
-    stage: str  # module:function
-    settings: Settings
+    """One rule with its wildcards. An input is the name of another job's output, or the `Path` of a user's file."""
 
-    @property
+    def __init__(self, plan: "Plan", rule: Rule, wildcards: Mapping[str, str]) -> None:
+        self.plan, self.rule, self.wildcards = plan, rule, wildcards
+
+    @cached_property
+    def inputs(self) -> dict[str, Any]:
+        return {name: paths for name, stated in self.rule.inputs.items() if (paths := self._value(stated)) is not None}
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        wildcards = {**self.wildcards, "fingerprint": self.fingerprint}
+        return {name: str(pattern.apply_wildcards(wildcards)) for name, pattern in self.rule.outputs.items()}
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        stage = self.rule.stage
+        code = [fingerprints.of_code(name) for name in (stage.function, *self._value(stage.imports))]
+        inputs = {name: self.plan.identify(_listed(paths)) for name, paths in self.inputs.items()}
+        settings = {name: plain(self._value(stated)) for name, stated in stage.settings.items()}
+        return settings | {"built_on": fingerprints.of([code, inputs])}
+
+    @cached_property
     def fingerprint(self) -> str:
         return fingerprints.of(self.settings)
 
-
-def job(stage: str, *after: Job, **settings: object) -> Job:
-    stage = f"glunet.{stage}"
-    code = fingerprints.of_code(stage.split(":")[0])
-    return Job(stage, settings | {"built_on": fingerprints.of([code, *(other.fingerprint for other in after)])})
-
-
-class Case:
-    """The jobs of one case. A variant is a model's name, perhaps with .sizeN, .memberN or .dropout after it."""
-
-    def __init__(self, name: str, config: Settings) -> None:
-        self.name, self.config, self.settings = name, config, config["cases"][name]
-        self.folder = f"results/{name}"
-        self.source, self.data, self.train = cache(self._source), cache(self._data), cache(self._train)
+    @property
+    def record(self) -> Path:
+        return Path(self._value(self.rule.record))
 
     @property
-    def user_files(self) -> list[str]:
-        if "realisations" in self.settings:
-            key, paths = "realisations.files", self.settings["realisations"]["files"]
-        else:
-            key, path = "field.measurements", self.settings["field"].get("measurements")
-            paths = [path] if path else []
-        if missing := [path for path in paths if not Path(path).is_file()]:
-            raise InputError(f"cases.{self.name}.{key}: there is no file {missing[0]}, seen from {Path.cwd()}.")
-        return paths
+    def cached(self) -> bool:
+        return "fingerprint" in self.wildcards
 
-    def _source(self) -> Job:
-        s, files = self.settings, [fingerprints.of_file(path) for path in self.user_files]
-        if "realisations" in s:
-            return job(
-                "datagen.fields.realisations:collect", problem=s["problem"], realisations=s["realisations"], files=files
+    def changed(self) -> bool:
+        """Whether the outputs, if there are any, may come from other settings, code or inputs."""
+        if not self.cached:
+            return not self.record.exists() or files.read_json(self.record)["settings"] != self.settings
+        # A job on a cluster reads the settings and the code again as it starts, and they may have been edited by then.
+        if self.wildcards["fingerprint"] != self.fingerprint:
+            raise InputError(
+                f"the settings or code of {self.wildcards['case']} no longer give this file. Run the case again."
             )
-        return job("workflow.stages.prior:write_prior", problem=s["problem"], field=s["field"], files=files)
+        return False
 
-    @property
-    def source_file(self) -> str:
-        kind = "realisations" if "realisations" in self.settings else "kle"
-        return f"{self.folder}/cache/{kind}-{self.source().fingerprint}.h5"
+    def finished(self) -> bool:
+        return not self.changed() and all(Path(output).exists() for output in self.outputs.values())
 
-    @property
-    def kind(self) -> str:
-        return "realisations" if "realisations" in self.settings else "gaussian"
-
-    def shard(self, name: str, start: int | None = None, stop: int | None = None) -> Job:
-        s = self.settings
-        kind, options = self.kind, {"seed": s["seed"]}
-        if name.startswith("mixed"):
-            kind, options = "geology", options | {"mean": s["field"].get("mean", 0.0)}
-        elif kind == "realisations":  # where a set starts depends on the sets before it
-            options = {"samples": {key: s["samples"][key] for key in SETS[: min(SETS.index(name), 3)]}}
-        rest = {"stream": name, "start": start, "stop": stop, "solver": s["solver"]}
-        return job("datagen.shards:solve_shard", self.source(), kind=kind, options=options, **rest)
-
-    def count(self, name: str) -> int | None:
-        active = self.settings["uq"]["active"]
-        return (self.settings["samples"] | {"mixed_pool": active["pool"], "mixed_test": active["test"]})[name]
-
-    def shard_files(self, name: str) -> list[str]:
-        """Files that cover a set. Those that exist already are used, so raising the count solves only what is new."""
-        folder, count = Path(f"{self.folder}/cache/{name}-{self.shard(name).fingerprint}"), self.count(name)
-        if count is None:
-            return [f"{folder}/0-all.h5"]
-        solved = sorted((int(m[1]), int(m[2])) for f in folder.glob("*.h5") if (m := re.match(r"(\d+)-(\d+)", f.name)))
-        stops, files, start, size = dict(solved), [], 0, self.config["shard"]
-        while start < count:
-            stop = stops.get(start) or min(count, (start // size + 1) * size, *(s for s in stops if s > start))
-            files.append(f"{folder}/{start}-{stop}.h5")
-            start = stop
-        return files
-
-    def _data(self, name: str) -> Job:
-        made_by = {key: self.settings[key] for key in ("seed", "solver")} | self.source().settings
-        return job("io.dataset:concatenate", self.shard(name), set=name, count=self.count(name), made_by=made_by)
-
-    def _train(self, variant: str) -> Job:
-        model, _, suffix = variant.partition(".")
-        kind, number = re.fullmatch(r"([a-z]*)(\d*)", suffix).groups()  # type: ignore[union-attr]
-        training = self.settings["training"].get(model, {})
-        return job(
-            "model.train:train",
-            *map(self.data, ("train", "validation")),
-            model=model,
-            code=fingerprints.of_code(NETWORKS[model].module),  # the stage imports it by name
-            size=int(number) if kind == "size" else None,
-            seed=self.settings["seed"] + (1000 * int(number) if kind == "member" else 0),
-            training=merge(training, {"dropout": TRAINING_DROPOUT}) if kind == "dropout" else training,
-        )
-
-    def calibrate(self, variant: str) -> Job:
-        return job(
-            "uq.errorbars.predictor:calibrate",
-            self.train(variant),
-            self.data("calibration"),
-            seed=self.settings["seed"],
-        )
-
-    def evaluate(self, variant: str) -> Job:
-        after = [*map(self.data, ("train", "test", "mc")), *([self.calibrate(variant)] if learns(variant) else [])]
-        return job(
-            "uq.studies.evaluate:evaluate", *after, variant=variant, probes=self.settings["monte_carlo"]["probes"]
-        )
-
-    @property
-    def control(self) -> str:
-        """The model that serves as the control variate: the most accurate kind that the case has."""
-        return min(self.settings["models"], key=list(NETWORKS).index)
-
-    def finer(self) -> Job:
-        return job("datagen.resolution:solve_finer", self.data("mc"), solver=self.settings["solver"])
-
-    def monte_carlo(self) -> Job:
-        after = [self.data("train"), self.data("mc"), *([self.train(self.control)] if learns(self.control) else [])]
-        after.append(self.finer())
-        rest = {
-            "control": self.control,
-            "kind": self.kind,
-            "seed": self.settings["seed"],
-            "asked": self.settings["monte_carlo"],
+    def describe(self) -> str:
+        """Write what `entry.py` needs to a file, and return its path."""
+        content = {
+            "stage": self.rule.stage.function,
+            "settings": self.settings | (self._value(self.rule.stage.part) or {}),
+            "paths": plain(self.inputs | self.outputs),
+            "record": str(self.record),
         }
-        return job("workflow.stages.monte_carlo:monte_carlo", *after, **rest)
+        path = SCRATCH / f"{fingerprints.of(content)}.json"
+        if not path.exists():
+            files.write_text(path, json.dumps(content))
+        return str(path)
 
-    def report(self) -> Job:
-        after = self.monte_carlo(), *map(self.evaluate, self.settings["models"])
-        return job("uq.report.case:write", *after, name=self.name, case=self.settings)
-
-    def shifts(self) -> Job:
-        s = self.settings
-        return job(
-            "datagen.fields.shifts:write_shifts",
-            self.data("test"),
-            seed=s["seed"],
-            field=s["field"],
-            count=s["uq"]["shifted"],
-        )
-
-    def networks(self, method: str) -> list[str]:
-        return METHODS[method].variants(self.settings["uq"]["members"])
-
-    def method(self, method: str) -> Job:
-        after = [*map(self.train, self.networks(method)), *map(self.data, SETS[:4]), self.shifts()]
-        code = fingerprints.of_code(METHODS[method].module)  # the stage imports it by name
-        return job("uq.studies.compare:assess", *after, method=method, code=code, seed=self.settings["seed"])
-
-    def active(self, strategy: str, repeat: str) -> Job:
-        after = map(self.data, ("mixed_pool", "mixed_test"))
-        seed = self.settings["seed"] + int(repeat)
-        return job("uq.studies.active:learn", *after, strategy=strategy, seed=seed, **self.settings["uq"]["active"])
-
-    @property
-    def active_runs(self) -> list[tuple[str, str]]:
-        repeats = range(self.settings["uq"]["active"]["seeds"])
-        return [(strategy, str(repeat)) for strategy in ("uncertain", "random") for repeat in repeats]
-
-    def uq_report(self) -> Job:
-        after = [*map(self.method, METHODS), *(self.active(*run) for run in self.active_runs)]
-        return job("uq.report.methods:write", *after, name=self.name, uq=self.settings["uq"])
-
-    def paper_variants(self) -> list[str]:
-        full, sizes = self.settings["samples"]["train"], self.config["paper"]["sizes"][self.name]
-        if full is None or max(sizes) > full:
-            raise InputError(f"paper.sizes.{self.name}: {max(sizes)} is more than cases.{self.name}.samples.train.")
-        variants = [m if n == full else f"{m}.size{n}" for m in ("glunet", "multiscale") for n in sorted(sizes)]
-        return [*variants, "finite-volume", *(["densed"] if self.name in self.config["paper"]["densed"] else [])]
+    def _value(self, stated: Any) -> Any:
+        if callable(stated):
+            return stated(SimpleNamespace(**self.wildcards))
+        if isinstance(stated, list):
+            return [self._value(item) for item in stated]
+        return stated.format_map(self.wildcards) if isinstance(stated, str) else stated
 
 
-@dataclass(frozen=True)
-class Studies:
-    """The jobs that belong to no one case."""
+class Plan:
+    """The jobs of all rules that have a stage."""
 
-    config: Settings
-    cases: dict[str, Case]
+    def __init__(self) -> None:
+        self.rules: dict[str, Rule] = {}
+        self._jobs: dict[object, Job] = {}
+        self._of_file = cache(fingerprints.of_file)  # a run holds to the files that it started with
+        self.producer = cache(self._producer)
 
-    def _paper_runs(self) -> list[tuple[Case, str]]:
-        cases = (self.cases[name] for name in self.config["paper"]["sizes"])
-        return [(case, variant) for case in cases for variant in case.paper_variants()]
+    def adopt(self, rules: Iterable[Any], forced: Callable[[], bool]) -> None:
+        """Give each of Snakemake's rules the inputs that make it rerun, and the parameter `job` for `entry.py`."""
+        for rule in rules:
+            if "stage" in dict(rule.params.items()):
+                self.rules[rule.name] = Rule(rule)
+                rule._input = type(rule.input)()
+                rule.set_input(self._asked(rule.name, partial(self._triggers, forced=forced)))
+                rule.set_params(job=self._asked(rule.name, Job.describe))
 
-    def paper_scores(self) -> list[str]:
-        return [f"{case.folder}/scores/{variant}.h5" for case, variant in self._paper_runs()]
+    def job(self, rule: str, /, **wildcards: str) -> Job:
+        key = rule, frozenset(wildcards.items())
+        if key not in self._jobs:
+            self._jobs[key] = Job(self, self.rules[rule], wildcards)
+        return self._jobs[key]
 
-    def paper(self) -> Job:
-        return job("uq.report.paper:write", *(case.evaluate(variant) for case, variant in self._paper_runs()))
+    def planned(self, rule: str) -> list[Job]:
+        """The jobs of a rule that this run has looked at."""
+        return [job for job in self._jobs.values() if job.rule is self.rules[rule]]
 
-    def toy(self) -> Job:
-        return job("uq.studies.toy.study:run", **self.config["toy"])
+    def identify(self, inputs: list[str | Path]) -> list[str]:
+        """The fingerprints of some inputs. How a data set is cut into shards does not count."""
+        own = [self._of_file(path) for path in inputs if isinstance(path, Path)]
+        jobs = [self.producer(path) for path in inputs if isinstance(path, str)]
+        cached = {job.wildcards["fingerprint"] for job in jobs if job.cached}
+        return [*own, *sorted(cached), *(job.fingerprint for job in jobs if not job.cached)]
 
-    def general_data(self, name: str) -> Job:
-        general = self.config["general"]
-        return job("datagen.general:generate", stream=name, seed=general["seed"], problems=general["problems"][name])
+    def _producer(self, path: str) -> Job:
+        for name, rule in self.rules.items():
+            for pattern in rule.outputs.values():
+                if match := pattern.match(path):
+                    return self.job(name, **match.groupdict())
+        raise LookupError(f"no rule makes {path}")
 
-    def general_train(self) -> Job:
-        general, after = self.config["general"], map(self.general_data, ("train", "validation"))
-        rest = {"seed": general["seed"], "training": general["training"]}
-        return job("model.train:train", *after, model="multiscale", size=None, **rest)
+    def _asked(self, rule: str, question: Callable[[Job], Any]) -> Callable[[Any], Any]:
+        def answer(wildcards: Any) -> Any:
+            with reported():
+                return question(self.job(rule, **dict(wildcards.items())))
 
-    def general_calibrate(self) -> Job:
-        after = self.general_train(), self.general_data("calibration")
-        return job("uq.errorbars.predictor:calibrate", *after, seed=self.config["general"]["seed"])
+        return answer
 
-    def general_evaluate(self) -> Job:
-        cases = (self.cases[name].data("test") for name in self.config["general"]["cases"])
-        return job("uq.studies.general:evaluate", self.general_calibrate(), self.general_data("test"), *cases)
+    def _triggers(self, job: Job, forced: Callable[[], bool]) -> list[str]:
+        """The inputs as Snakemake is to see them."""
+        inputs = [path for paths in job.inputs.values() for path in _listed(paths)]
+        from_cache = [path for path in inputs if isinstance(path, str) and self.producer(path).cached]
+        missing = [path for path in from_cache if not Path(path).exists()]
+        # Snakemake reruns all that reads a file which it makes again. So a cache that is gone would cost results.
+        if missing and from_cache == inputs and job.finished() and not forced():
+            return []
+        # A user's file counts by its content, and not by its age.
+        triggers = [ancient(str(path)) if isinstance(path, Path) else path for path in inputs]
+        if job.changed():
+            if not CHANGED.exists():
+                files.write_text(CHANGED, "")
+            triggers.append(str(CHANGED))
+        return triggers
 
 
-def learns(variant: str) -> bool:
-    return NETWORKS[variant.partition(".")[0]].recipe is not None
+def _listed(paths: Any) -> list[Any]:
+    return list(paths) if isinstance(paths, list | tuple) else [paths]

@@ -1,23 +1,23 @@
 """The page that `--report` writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from glunet.app.batches import Batch
 from glunet.app.outputs import Write
 from glunet.core.errors import InputError
+from glunet.core.settings import MonteCarloSettings, plain
 from glunet.io.permeability import Fields
 
 PILOT = 16  # the first fields of a stack set the scales of its statistics
 
 
 @contextmanager
-def report(path: Path, fields: Fields, asked: Mapping[str, Any]) -> Iterator[Write]:
-    """The statistics of a stack. `asked` has the keys of a case's `monte_carlo`."""
+def report(path: Path, fields: Fields, asked: MonteCarloSettings) -> Iterator[Write]:
+    """The statistics of a stack."""
     if len(fields) < 2:
         raise InputError("--report gives the statistics of a stack, and this is one field. For that, use --plot.")
     import torch
@@ -35,7 +35,7 @@ def report(path: Path, fields: Fields, asked: Mapping[str, Any]) -> Iterator[Wri
         waiting.append(batch["output"])
         if start + len(batch["output"]) >= min(PILOT, len(fields)):
             flows = torch.from_numpy(np.concatenate(waiting))
-            total = total or Statistics(fields.problem, asked, flows, len(fields), extra=0)
+            total = total or Statistics(fields.problem, plain(asked), flows, len(fields), extra=0)
             total.add(flows, flows)
             waiting.clear()
 

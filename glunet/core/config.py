@@ -1,4 +1,4 @@
-"""Reading and checking settings. Needs only what Snakemake itself brings: PyYAML and jsonschema."""
+"""Checking settings against the schema. Needs only what Snakemake itself brings: PyYAML and jsonschema."""
 
 import difflib
 import math
@@ -11,76 +11,62 @@ from typing import Any
 
 import yaml
 
+from glunet.core import documents, limits
+from glunet.core.conditions import CONDITIONS
 from glunet.core.errors import InputError
-from glunet.core.limits import MAX_MODE_VALUES
 from glunet.core.problem import Problem
+from glunet.core.settings import MonteCarloSettings, plain, typed
 
-PROBLEM_KEYS = "domain", "wells", "boundaries"
-TEXT_KEYS = "files", "key", "measurements", "gpu_partition", "cases", "densed"
+PROBLEM_KEYS = "domain", *CONDITIONS
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Settings = dict[str, Any]
-
-
-def resolve(config: Mapping[str, Any]) -> Settings:
-    """Check a whole config, and give each of its cases the defaults."""
-    checked = validate(config)
-    cases = {}
-    for name, own in checked["cases"].items():
-        try:
-            cases[name] = _complete(checked["defaults"], own)
-        except InputError as error:
-            raise InputError(f"cases.{name}.{error}") from None
-    for key, names in ("paper.sizes", checked["paper"]["sizes"]), ("general.cases", checked["general"]["cases"]):
-        if unknown := set(names) - set(cases):
-            raise InputError(f"{key}: there is no case {min(unknown)}.")
-    return checked | {"cases": cases}
+Schema = Mapping[str, Any]
 
 
 def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | None) -> Settings:
-    """The `domain`, `wells`, `boundaries` and `monte_carlo` of a case, or of a config that has just one case."""
-    if source is None or isinstance(source, Problem):
-        return source.to_config() if source else {}
+    """The `domain`, the conditions and `monte_carlo` of a case, or of a config that has just one case."""
+    if source is None:
+        return {}
+    if isinstance(source, Problem):
+        return source.to_config()
+    content = source if isinstance(source, Mapping) else documents.load(Path(source))
     try:
-        content = source if isinstance(source, Mapping) else yaml.safe_load(Path(source).read_bytes())
-        if isinstance(content, Mapping) and isinstance(cases := content.get("cases"), Mapping):
-            if len(cases) != 1:
-                raise InputError(f"it has {len(cases)} cases. Give a file with one, or with one's own keys alone.")
-            content = merge(content.get("defaults", {}), *cases.values())
-        case = validate(content, "case")
-    except (InputError, yaml.YAMLError) as error:
+        case = validate(_only_case(content) if "cases" in content else content, definition("case"))
+    except InputError as error:
         raise InputError(f"{'problem' if isinstance(source, Mapping) else source}: {error}") from None
     return {key: case[key] for key in (*PROBLEM_KEYS, "monte_carlo") if key in case}
 
 
-def monte_carlo(case: Mapping[str, Any], problem: Problem) -> Settings:
+def monte_carlo(config: Mapping[str, Any], problem: Problem) -> MonteCarloSettings:
     """A case's `monte_carlo`, with the defaults that depend on its problem. The default probe is the paper's."""
     lx, ly = problem.grid.size
-    asked: Settings = {"probes": [[0.77 * lx, 0.6 * ly]], "quantiles": [0.05, 0.5, 0.95], "thresholds": {}}
-    asked |= case.get("monte_carlo", {})
-    for i, (x, y) in enumerate(asked["probes"]):
-        if not (0 <= x <= lx and 0 <= y <= ly):
+    asked = typed({"probes": [[0.77 * lx, 0.6 * ly]]} | config.get("monte_carlo", {}), MonteCarloSettings)
+    for i, (x, y) in enumerate(asked.probes):
+        if not problem.grid.contains(x, y):
             raise InputError(f"monte_carlo.probes[{i}]: ({x:g}, {y:g}) lies outside the domain of {lx:g} × {ly:g}.")
     return asked
 
 
-def validate(config: Any, part: str | None = None) -> Settings:
-    """The config with its numbers as numbers, or an error that names the first key that the schema refuses."""
+def validate(config: Any, rules: Schema, key: str = "") -> Any:
+    """The config with its numbers as numbers, or an error that names the first key, below `key`, that is refused."""
     import jsonschema
 
-    schema = _schema() if part is None else {"$defs": _schema()["$defs"], "$ref": f"#/$defs/{part}"}
-    config = _numbers(config, "")
-    for error in sorted(jsonschema.Draft202012Validator(schema).iter_errors(config), key=lambda e: len(e.path)):
-        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.path)
-        rule: Any = error.schema
-        message = f"{error.instance!r} will not do: {rule['description']}" if "description" in rule else error.message
+    config = _interpret(config, rules)
+    errors = jsonschema.Draft202012Validator({**rules, "$defs": schema()["$defs"]}).iter_errors(config)
+    if error := min(errors, key=lambda each: len(each.path), default=None):
+        key += "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.path)
         if error.validator == "additionalProperties":
-            known, given = list(rule["properties"]), dict.fromkeys(error.instance)  # type: ignore[arg-type]
-            unknown = next(str(name) for name in given if name not in known)
-            close = difflib.get_close_matches(unknown, known, 1)
-            key += f".{unknown}"
-            message = "no such setting. " + (f"Did you mean {close[0]}?" if close else f"Use {', '.join(known)}")
-        raise InputError(f"{key.lstrip('.') or 'settings'}: {message}" + "." * (not message.endswith("?")))
+            known = list(error.schema["properties"])
+            unknown = next(str(name) for name in error.instance if name not in known)
+            raise InputError(f"{key}.{unknown}: no such setting. {suggestion(unknown, known)}".lstrip("."))
+        raise InputError(f"{key.lstrip('.') or 'settings'}: {_complaint(error)}.")
     return config
+
+
+def suggestion(unknown: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(unknown, known, 1)
+    return f"Did you mean {close[0]}?" if close else f"Use {', '.join(known)}."
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
@@ -92,50 +78,71 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
     return merged
 
 
-def _complete(defaults: Settings, own: Settings) -> Settings:
-    """A case with every default filled in, and checked for what no schema can see."""
-    case = merge(defaults, own)
-    problem = Problem.from_config(case)
-    case["problem"] = {key: case.pop(key) for key in PROBLEM_KEYS if key in case}
-    field = case["field"]
-    case["field"] = {"length": min(problem.grid.size) / 10} | field
-    case["monte_carlo"] = monte_carlo(case, problem)
+@cache
+def schema() -> Schema:
+    """Of a whole config."""
 
-    if source := case.get("realisations"):
-        if "field" in own:
-            raise InputError("field: the fields of this case come from its realisations. Leave one of the two out.")
-        source["files"] = [source["files"]] if isinstance(source["files"], str) else source["files"]
-        # A count that the case does not give is a share of the files, and known only once they are read.
-        case["samples"] = dict.fromkeys(case["samples"]) | own.get("samples", {})
-    elif field["terms"] != "all":
-        points = math.prod(problem.grid.field_shape)
-        if field["terms"] > (most := min(points, MAX_MODE_VALUES // points)):
-            raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
-    for model, smallest in ("glunet", 16), ("densed", 8):
-        if model in case["models"] and min(problem.grid.node_shape) < smallest:
-            raise InputError(f"models: {model} needs {smallest} nodes a side. Leave it out of the list.")
-    active = case["uq"]["active"]
-    if active["start"] + active["rounds"] * active["add"] > active["pool"]:
-        raise InputError("uq.active.pool: it must hold at least start + rounds × add fields.")
-    return case
+    class Loader(yaml.SafeLoader):
+        pass
+
+    Loader.add_constructor("!limit", lambda loader, node: getattr(limits, node.value))
+    return yaml.load(Path(__file__).with_name("schema.yaml").read_bytes(), Loader)
 
 
-def _numbers(value: Any, key: str) -> Any:
-    """PyYAML reads 1e-4 as text, and Snakemake passes nested --config values as text."""
+def definition(name: str) -> Schema:
+    return schema()["$defs"][name]
+
+
+def _only_case(config: Mapping[str, Any]) -> Any:
+    cases, defaults = config["cases"], config.get("defaults", {})
+    if not isinstance(cases, Mapping) or len(cases) != 1:
+        found = f"{len(cases)} cases" if isinstance(cases, Mapping) else "no named case"
+        raise InputError(f"it has {found}. Give a file with one, or with one's own keys alone.")
+    (case,) = cases.values()
+    return merge({"case": defaults}, {"case": case})["case"]
+
+
+def _complaint(error: Any) -> str:
+    if "description" in error.schema:
+        return f"{error.instance!r} will not do: {error.schema['description']}"
+    if error.validator == "maximum":
+        return f"{error.instance:,} is above the limit of {error.validator_value:,}"
+    if error.validator == "maxItems":
+        return f"{len(error.instance):,} entries are above the limit of {error.validator_value:,}"
+    return error.message
+
+
+def _interpret(value: Any, rules: Schema) -> Any:
+    """Text becomes a number or a truth value where the schema wants one. Files and --config both give text."""
+    forms = _forms(rules)
     if isinstance(value, Mapping):
-        return {name: _numbers(item, name) for name, item in value.items()}
+        form = next((form for form in forms if form.get("type") == "object"), {})
+        named, others = form.get("properties", {}), form.get("additionalProperties") or {}
+        return {name: _interpret(item, named.get(name, others)) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_numbers(item, key) for item in value]
-    if isinstance(value, str) and key not in TEXT_KEYS:
-        value = {"true": True, "false": False}.get(value.lower(), value)
-        if isinstance(value, str):
-            with suppress(ValueError):
-                value = float(value)
+        items = next((form["items"] for form in forms if "items" in form), {})
+        return [_interpret(item, items) for item in value]
+    wanted = {name for form in forms for name in _types(form)}
+    if isinstance(value, str) and "boolean" in wanted:
+        value = BOOLEANS.get(value.lower(), value)
+    if isinstance(value, str) and wanted & {"number", "integer"}:
+        with suppress(ValueError):
+            value = int(value) if value.isdecimal() else float(value)
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # which the schema refuses
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+    return plain(value)
 
 
-@cache
-def _schema() -> Settings:
-    return yaml.safe_load(Path(__file__).with_name("schema.yaml").read_bytes())
+def _forms(rules: Schema) -> list[Schema]:
+    """The alternatives that a rule allows."""
+    if "$ref" in rules:
+        return _forms(definition(rules["$ref"].removeprefix("#/$defs/")))
+    return [form for each in rules["oneOf"] for form in _forms(each)] if "oneOf" in rules else [rules]
+
+
+def _types(form: Schema) -> list[str]:
+    if "enum" in form:
+        names = {bool: "boolean", int: "integer", float: "number"}
+        return [names.get(type(choice), "string") for choice in form["enum"]]
+    stated = form.get("type", [])
+    return [stated] if isinstance(stated, str) else stated

@@ -1,3 +1,4 @@
+# `!limit NAME` is the number of that name in limits.py.
 $schema: https://json-schema.org/draft/2020-12/schema
 type: object
 additionalProperties: false
@@ -13,14 +14,15 @@ properties:
       description: a case's name is made of letters, digits, - and _, and is not paper, general or toy
       type: string
       pattern: "^(?!(paper|general|toy)$)[A-Za-z0-9][A-Za-z0-9_-]*$"
-    additionalProperties: {$ref: "#/$defs/case"}
+    # Each is checked as a `case` once it is asked for.
   paper:
     type: object
     additionalProperties: false
     properties:
       sizes:
         type: object
-        additionalProperties: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 2}}
+        additionalProperties:
+          {type: array, maxItems: !limit MAX_REPEATS, uniqueItems: true, items: {$ref: "#/$defs/fields"}}
       densed: {type: array, items: {type: string}}
   general:
     type: object
@@ -31,11 +33,11 @@ properties:
         type: object
         additionalProperties: false
         properties:
-          train: {$ref: "#/$defs/several"}
-          validation: {$ref: "#/$defs/several"}
-          calibration: {$ref: "#/$defs/several"}
-          test: {$ref: "#/$defs/several"}
-      training: {$ref: "#/$defs/multiscale"}
+          train: {$ref: "#/$defs/fields"}
+          validation: {$ref: "#/$defs/fields"}
+          calibration: {$ref: "#/$defs/fields"}
+          test: {$ref: "#/$defs/fields"}
+      training: {type: object}
       cases: {type: array, items: {type: string}}
   toy:
     type: object
@@ -47,8 +49,9 @@ $defs:
   seed: {type: integer, minimum: 0}
   count: {type: integer, minimum: 1}
   several: {type: integer, minimum: 2}
+  fields: {type: integer, minimum: 2, maximum: !limit MAX_SOLVES}
   positive: {type: number, exclusiveMinimum: 0}
-  numbers: {type: array, items: {type: number}}
+  numbers: {type: array, maxItems: !limit MAX_LEVELS, items: {type: number}}
   pair: {type: array, minItems: 2, maxItems: 2, items: {type: number}}
   side:
     description: "a side is no-flow or {pressure: NUMBER}"
@@ -56,23 +59,16 @@ $defs:
       - const: no-flow
       - {type: object, additionalProperties: false, required: [pressure], properties: {pressure: {type: number}}}
 
+  # What the training of any network takes. The workflow adds each network's own options, from the table of networks.
   recipe:
     type: object
     additionalProperties: false
-    properties: &recipe
+    properties:
       epochs: {$ref: "#/$defs/count"}
       epoch_size: {$ref: "#/$defs/several"}
       batch: {$ref: "#/$defs/several"}
       learning_rate: {$ref: "#/$defs/positive"}
       weight_decay: {type: number, minimum: 0}
-  multiscale:
-    type: object
-    additionalProperties: false
-    properties:
-      <<: *recipe
-      width: {type: integer, minimum: 2, maximum: 256}
-      depth: {type: integer, minimum: 1, maximum: 16}
-      stride: {enum: [1, 2]}
 
   case:
     type: object
@@ -143,26 +139,21 @@ $defs:
         type: object
         additionalProperties: false
         properties:
-          train: {$ref: "#/$defs/several"}
-          validation: {$ref: "#/$defs/several"}
-          calibration: {$ref: "#/$defs/several"}
-          test: {$ref: "#/$defs/several"}
-          mc: {$ref: "#/$defs/several"}
-      models: {type: array, minItems: 1, uniqueItems: true, items: {enum: [glunet, multiscale, densed, finite-volume]}}
-      training:
-        type: object
-        additionalProperties: false
-        properties:
-          glunet: {$ref: "#/$defs/recipe"}
-          densed: {$ref: "#/$defs/recipe"}
-          multiscale: {$ref: "#/$defs/multiscale"}
+          train: {$ref: "#/$defs/fields"}
+          validation: {$ref: "#/$defs/fields"}
+          calibration: {$ref: "#/$defs/fields"}
+          test: {$ref: "#/$defs/fields"}
+          mc: {$ref: "#/$defs/fields"}
+      models: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+      training: {type: object, additionalProperties: {type: object}}
       monte_carlo:
         type: object
         additionalProperties: false
         properties:
-          surrogate_samples: {type: integer, minimum: 0}
-          probes: {type: array, minItems: 1, items: {$ref: "#/$defs/pair"}}
-          quantiles: {type: array, items: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}}
+          surrogate_samples: {type: integer, minimum: 0, maximum: !limit MAX_SURROGATE_SAMPLES}
+          probes: {type: array, minItems: 1, maxItems: !limit MAX_PROBES, items: {$ref: "#/$defs/pair"}}
+          quantiles:
+            {type: array, maxItems: !limit MAX_LEVELS, items: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}}
           thresholds:
             type: object
             additionalProperties: false
@@ -175,16 +166,16 @@ $defs:
         type: object
         additionalProperties: false
         properties:
-          members: {$ref: "#/$defs/several"}
-          shifted: {$ref: "#/$defs/several"}
+          members: {type: integer, minimum: 2, maximum: !limit MAX_REPEATS}
+          shifted: {$ref: "#/$defs/fields"}
           active:
             type: object
             additionalProperties: false
             properties:
-              pool: {$ref: "#/$defs/several"}
-              test: {$ref: "#/$defs/several"}
-              start: {$ref: "#/$defs/several"}
+              pool: {$ref: "#/$defs/fields"}
+              test: {$ref: "#/$defs/fields"}
+              start: {$ref: "#/$defs/fields"}
               add: {$ref: "#/$defs/count"}
               rounds: {$ref: "#/$defs/count"}
-              seeds: {$ref: "#/$defs/count"}
+              seeds: {type: integer, minimum: 1, maximum: !limit MAX_REPEATS}
               epochs: {$ref: "#/$defs/count"}

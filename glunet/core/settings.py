@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
+from types import UnionType
 from typing import Any, Literal, get_args, get_origin
 
 from glunet.core.problem import Problem
@@ -50,19 +51,38 @@ class MonteCarloSettings:
 
 
 def typed(value: Any, kind: Any) -> Any:
-    """A value from checked JSON as the type `kind`: a path, a list of paths, a problem, or one of the classes above."""
+    """A value from checked JSON as the type `kind`: a path, a problem, a class of settings, or a list of these."""
     if value is None:
         return None
     if get_origin(kind) is list:
         return [typed(item, *get_args(kind)) for item in value]
-    if Path in (kind, *get_args(kind)):
-        return Path(value)
-    if kind is Problem:
-        return Problem.from_config(value)
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{each.name: _tuples(value[each.name]) for each in fields(kind) if each.name in value})
+    for option in get_args(kind) if isinstance(kind, UnionType) else [kind]:
+        if option is Path:
+            return Path(value)
+        if option is Problem:
+            return Problem.from_config(value)
+        if isinstance(option, type) and is_dataclass(option):
+            known = [each for each in fields(option) if each.name in value]
+            return option(**{each.name: _tuples(typed(value[each.name], each.type)) for each in known})
     return value
 
 
+def plain(value: Any) -> Any:
+    """The inverse of `typed`. Equal values give equal JSON, so a whole number has no decimal point."""
+    if isinstance(value, Problem):
+        return plain(value.to_config())
+    if is_dataclass(value):
+        return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {name: plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return str(value) if isinstance(value, Path) else value
+
+
 def _tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tuples(item) for name, item in value.items()}
     return tuple(map(_tuples, value)) if isinstance(value, list) else value

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 import yaml
 from safetensors.numpy import load_file
@@ -27,6 +28,42 @@ TINY = {
     "models": ["multiscale"],
     "training": {"multiscale": {"epochs": 2, "epoch_size": 8}},
 }
+
+# Every kind of target at once. The paper is cut down to one case, which is also the general model's.
+BRIEF = {"epochs": 2, "epoch_size": 8}
+UNTRAINED = {"models": ["finite-volume"], "monte_carlo": {"surrogate_samples": 64}}
+EVERYTHING = {
+    "cases": {
+        "kle500": {
+            "domain": {"cells": [16, 18]},
+            "field": {"terms": 30, "length": 0.3},
+            "samples": {"train": 12, "validation": 24, "calibration": 24, "test": 8, "mc": 32},
+            "models": ["multiscale", "densed"],
+            "training": {"multiscale": BRIEF, "glunet": {"epochs": 1}, "densed": {"epochs": 1}},
+            "monte_carlo": {"surrogate_samples": 64},
+            "uq": {
+                "members": 2,
+                "shifted": 4,
+                "active": {"pool": 8, "test": 2, "start": 2, "add": 2, "rounds": 1, "seeds": 1, "epochs": 1},
+            },
+        },
+        "measured": UNTRAINED
+        | {
+            "domain": {"size": [8, 6], "cells": [8, 6]},
+            "boundaries": {"left": {"pressure": 2}, "right": {"pressure": 1}},
+            "field": {"length": 3, "measurements": "wells.csv"},
+            "samples": {"train": 4, "test": 4, "mc": 32},
+        },
+        "own": UNTRAINED | {"realisations": {"files": "fields.npy"}, "samples": {"train": 4}},
+    },
+    "paper": {"sizes": {"kle50": [], "kle500": [6, 12], "kle4225": []}},
+    "general": {
+        "problems": {"train": 2, "validation": 3, "calibration": 6, "test": 2},
+        "training": BRIEF | {"width": 4, "depth": 1},
+        "cases": ["kle500"],
+    },
+}
+TARGETS = "../kle500", "../kle500/uq", "../measured", "../own", "../paper", "../general"
 
 
 @dataclass
@@ -47,16 +84,19 @@ class Folder:
 
     def __init__(self, path):
         self.path, self.case, self.log = path, path / "results/tiny", path / "output.log"
+        self.snakefile = ROOT / "Snakefile"
         self.configure()
 
     def configure(self, shard=64, **changes):
-        config = {"gpu": False, "ranks": 2, "shard": shard, "cases": {"tiny": merge(TINY, changes)}}
-        (self.path / "config.yaml").write_text(yaml.safe_dump(config))
+        self.write({"shard": shard, "cases": {"tiny": merge(TINY, changes)}})
+
+    def write(self, config):
+        (self.path / "config.yaml").write_text(yaml.safe_dump({"gpu": False, "ranks": 2} | config))
 
     @contextmanager
     def started(self, *targets, options=("--cores", "16"), under=()):
         """Snakemake as the leader of a process group, which does not outlive the block."""
-        argv = [*under, "snakemake", "--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml", *options]
+        argv = [*under, "snakemake", "--snakefile", self.snakefile, "--configfile", "config.yaml", *options]
         argv += ["--conda-prefix", ROOT / ".snakemake/conda", "--printshellcmds"]
         argv += [os.path.normpath(f"results/tiny/{target}") for target in targets]
         with self.log.open("w") as log:
@@ -83,6 +123,12 @@ class Folder:
             run = self.outcome(process)
         assert bool(run.status) == fails, run.output
         return run
+
+    def planned(self, *targets, options=()):
+        """The jobs of a dry run, by their logs: such as tiny/train-multiscale, or tiny/solve-mc for any shard."""
+        output = self.run(*targets, options=(*options, "--cores", "16", "--dry-run", "--sdm", "env-modules")).output
+        logs = re.findall(r"^    log: results/(.*)/logs/(.*?)(?:-[0-9a-f]{12}.*)?\.log$", output, re.MULTILINE)
+        return {f"{folder}/{job}" for folder, job in logs}
 
     def data(self, name):
         with h5py.File(self.case / f"data/{name}.h5") as file:
@@ -122,3 +168,15 @@ def finished(reference, empty):
     """A copy of the reference, with its files' ages."""
     shutil.copytree(reference.path, empty.path, dirs_exist_ok=True)
     return empty
+
+
+@pytest.fixture(scope="session")
+def everything(new_folder):
+    """A run of all of TARGETS. For reading only."""
+    folder = new_folder()
+    folder.config, folder.targets = EVERYTHING, TARGETS
+    folder.write(EVERYTHING)
+    (folder.path / "wells.csv").write_text("x,y,K\n1,2,1e-4\n6,1,3e-4\n4,5,5e-5\n")
+    np.save(folder.path / "fields.npy", np.random.default_rng(0).lognormal(0, 0.5, (40, 9, 11)).astype(np.float32))
+    folder.run(*TARGETS)
+    return folder

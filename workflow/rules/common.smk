@@ -1,15 +1,20 @@
 """What all rules share: the checked settings, the environments, and how a stage is started."""
 
+import functools
 import re
 import shlex
+from operator import attrgetter
 
-from glunet.core import config as settings
-from glunet.core.errors import InputError, reported
-from glunet.workflow import jobs, plan
+from glunet.core.errors import reported
+from glunet.model.catalogue import NETWORKS
+from glunet.uq.errorbars.methods import METHODS
+from glunet.workflow import cases, configfiles, fingerprints, locks
+from glunet.workflow.plan import SCRATCH, Plan, Stage
 
 with reported():
-    CONFIG = settings.resolve(config)
-CASES = {name: plan.Case(name, CONFIG) for name in CONFIG["cases"]}
+    CONFIG = cases.Config.read(configfiles.read(workflow.config_settings.configfiles, workflow.config_settings.config))
+PLAN = Plan()
+IN_USE = {}  # this run's presence in each case that it has looked at, which keeps other runs from clearing its cache
 
 ENV = {name: str(ROOT / f"envs/{name}.yaml") for name in ("kle", "fem", "uq")}
 ENV["train"] = lambda w: str(ROOT / ("envs/train-cuda.yaml" if on_gpu() else "envs/train.yaml"))
@@ -27,29 +32,30 @@ MPI = f"{VARIABLES} GLUNET_RANKS={{resources.tasks}} {{resources.launcher}} -n {
 
 
 wildcard_constraints:
-    case="|".join(map(re.escape, CASES)),
-    set="|".join(plan.SETS) + "|mixed_pool|mixed_test",
-    variant=r"(glunet|multiscale|densed|finite-volume)(\.(size\d+|member\d+|dropout))?",
-    method="|".join(plan.METHODS),
-    fingerprint="[0-9a-f]{12}",
+    case="|".join(map(re.escape, CONFIG.cases)),
+    set="|".join(cases.SETS + cases.MIXED_SETS),
+    variant=cases.VARIANT,
+    method="|".join(map(re.escape, METHODS)),
+    fingerprint=fingerprints.PATTERN,
+
+
+@functools.cache
+def case_named(name):
+    with reported():
+        checked = CONFIG.case(name)
+        IN_USE[name] = locks.Presence(SCRATCH / "cases" / name)
+    return checked
 
 
 def case(wildcards):
-    return CASES[wildcards.case]
+    return case_named(wildcards.case)
 
 
-class Step:
-    """Ties a rule to its job in the plan. `name` says where the job's record and log go."""
+def setting(name):
+    """Of the job's case, such as `uq.members`."""
+    return lambda w: attrgetter(name)(case(w))
 
-    def __init__(self, name, job, folder="results/{case}", recorded=True):
-        self.job = job
-        self.log = f"{folder}/logs/{name}.log"
-        self.record = f"{folder}/records/{name}.json" if recorded else None
 
-    def changed(self, wildcards):
-        with reported():
-            return jobs.changed(self.job(wildcards), self.record.format(**wildcards))
-
-    def describe(self, wildcards, input, output):
-        with reported():
-            return jobs.describe(self.job(wildcards), self.record and self.record.format(**wildcards), input, output)
+def forced():
+    asked = workflow.dag_settings
+    return bool(asked.forceall or asked.forcetargets or asked.forcerun)

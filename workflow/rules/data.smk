@@ -1,30 +1,81 @@
 """From the covariance kernel, or the user's files, to solved data sets. Files under cache/ are named by their settings."""
 
+from types import SimpleNamespace
 
-def as_named(wildcards, job):
-    """A job on a cluster reads the settings and the code again as it starts, and they may have been edited by then."""
-    if wildcards.fingerprint != job.fingerprint:
-        raise InputError(f"the settings or code of {wildcards.case} no longer give this file. Run the case again.")
-    return job
-
-
-def shard(w):
-    as_named(w, case(w).shard(w.set))
-    return case(w).shard(w.set, int(w.start), None if w.stop == "all" else int(w.stop))
+from glunet.core.problem import Problem
+from glunet.io.readers import formats
+from glunet.workflow import cache
 
 
-step = Step("kle-{fingerprint}", lambda w: as_named(w, case(w).source()))
+def source_job(w):
+    return PLAN.job("realisations" if case(w).realisations else "kle", case=w.case)
+
+
+def source_file(w):
+    """Its name says all that it could differ by, so its age does not count."""
+    return ancient(source_job(w).outputs["output"])
+
+
+def solves(w):
+    """What all shards of a set have in common."""
+    return PLAN.job("solve", case=w.case, set=w.set)
+
+
+def shard_files(w):
+    return cache.shards(f"results/{w.case}/cache/{w.set}-{solves(w).fingerprint}", case(w).size_of(w.set), CONFIG.shard)
+
+
+def grid_alone(w):
+    """The fields do not depend on the conditions."""
+    grid = case(w).problem.grid
+    return Problem(grid.size, grid.cells, at=grid.at)
+
+
+def source_options(w):
+    """Those of the kinds in datagen/fields/sources.py."""
+    if w.set in cases.MIXED_SETS:
+        return {"seed": case(w).seed, "mean": case(w).field.mean or 0}
+    if case(w).realisations:  # a set starts where those before it end, and Monte Carlo where the test set does
+        before = cases.SETS[: cases.SETS.index("test" if w.set == "mc" else w.set)]
+        return {"samples": {name: case(w).samples[name] for name in before}}
+    return {"seed": case(w).seed}
+
+
+def made_by(w):
+    """What a data set says of its origin."""
+    return source_job(w).settings | {name: value for name, value in solves(w).settings.items() if value is not None}
+
+
+def remove_abandoned():
+    """Clear the caches of what other settings made, wherever the present settings have made its replacement."""
+    spared = CONFIG.named_files()
+    for name, presence in IN_USE.items():
+        folder, w = Path(f"results/{name}"), SimpleNamespace(case=name)
+        with presence.alone() as alone:
+            if not alone:
+                continue
+            for job in PLAN.planned("data_set"):
+                if job.wildcards["case"] == name and job.finished():
+                    data_set = job.wildcards["set"]
+                    cache.remove_others(folder, [data_set], solves(SimpleNamespace(**job.wildcards)).fingerprint, spared)
+            if Path(source_file(w)).exists():
+                cache.remove_others(folder, cache.SOURCES, source_job(w).fingerprint, spared)
 
 
 rule kle:
     input:
-        unpack(lambda w: {"measurements": ancient(path) for path in case(w).user_files}),
+        measurements=lambda w: next(iter(case(w).files), None),
     output:
         output="results/{case}/cache/kle-{fingerprint}.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "workflow.stages.prior:write_prior",
+            imports=lambda w: [formats.MEASUREMENTS] if case(w).files else [],
+            problem=grid_alone,
+            field=setting("field"),
+        ),
     log:
-        step.log,
+        "results/{case}/logs/kle-{fingerprint}.log",
     conda:
         ENV["kle"]
     resources:
@@ -33,18 +84,20 @@ rule kle:
         PYTHON
 
 
-step = Step("realisations-{fingerprint}", lambda w: as_named(w, case(w).source()))
-
-
 rule realisations:
     input:
-        files=lambda w: [ancient(path) for path in case(w).user_files],
+        files=setting("files"),
     output:
         output="results/{case}/cache/realisations-{fingerprint}.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "datagen.fields.realisations:collect",
+            imports=lambda w: [formats.reader(path) for path in case(w).files],
+            problem=lambda w: case(w).settings["problem"],
+            realisations=setting("realisations"),
+        ),
     log:
-        step.log,
+        "results/{case}/logs/realisations-{fingerprint}.log",
     conda:
         ENV["kle"]
     resources:
@@ -53,18 +106,23 @@ rule realisations:
         PYTHON
 
 
-step = Step("solve-{set}-{fingerprint}-{start}-{stop}", shard, recorded=False)
-
-
 rule solve:
     input:
-        source=lambda w: ancient(case(w).source_file),
+        source=source_file,
     output:
         output=r"results/{case}/cache/{set}-{fingerprint}/{start,\d+}-{stop,\d+|all}.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "datagen.shards:solve_shard",
+            part=lambda w: {"start": int(w.start), "stop": None if w.stop == "all" else int(w.stop)},
+            kind=lambda w: "geology" if w.set in cases.MIXED_SETS else case(w).kind,
+            options=source_options,
+            stream="{set}",
+            problem=lambda w: None if case(w).realisations else case(w).problem,
+            solver=setting("solver"),
+        ),
     log:
-        step.log,
+        "results/{case}/logs/solve-{set}-{fingerprint}-{start}-{stop}.log",
     conda:
         ENV["fem"]
     threads: local_ranks
@@ -75,19 +133,20 @@ rule solve:
         MPI
 
 
-step = Step("data-{set}", lambda w: case(w).data(w.set))
-
-
 rule data_set:
     input:
-        shards=lambda w: case(w).shard_files(w.set),
-        changed=step.changed,
+        shards=shard_files,
     output:
         output="results/{case}/data/{set}.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "io.dataset:concatenate",
+            set="{set}",
+            count=lambda w: case(w).size_of(w.set),
+            made_by=made_by,
+        ),
     log:
-        step.log,
+        "results/{case}/logs/data-{set}.log",
     conda:
         ENV["kle"]
     priority: 2

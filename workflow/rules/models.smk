@@ -1,28 +1,45 @@
 """From data sets to trained and calibrated models, their scores, and the report of a case."""
 
-
-def network(name, variant, folder):
-    return {"model": f"results/{name}/{folder}/{variant}.safetensors"} if plan.learns(variant) else {}
+from dataclasses import replace
 
 
-def scores(wildcards):
-    return [f"results/{wildcards.case}/scores/{model}.h5" for model in case(wildcards).settings["models"]]
+def variant(name):
+    """A setting of the job's variant of a model."""
+    return lambda w: attrgetter(name)(case(w).variant(w.variant))
 
 
-step = Step("train-{variant}", lambda w: case(w).train(w.variant))
+def network_file(w, folder, variant):
+    return f"results/{w.case}/{folder}/{variant}.safetensors" if cases.learns(variant) else None
+
+
+def questions(w):
+    """A user's realisations leave no fresh fields for the surrogate."""
+    return replace(case(w).monte_carlo, surrogate_samples=0) if case(w).realisations else case(w).monte_carlo
+
+
+def legend(models):
+    """What a report takes from the table of networks."""
+    return {name: [NETWORKS[name].about, NETWORKS[name].colour] for name in models}
 
 
 rule train:
     input:
         train="results/{case}/data/train.h5",
         validation="results/{case}/data/validation.h5",
-        changed=step.changed,
     output:
         weights="results/{case}/weights/{variant}.safetensors",
     params:
-        job=step.describe,
+        stage=Stage(
+            "model.train:train",
+            imports=lambda w: [case(w).variant(w.variant).network.path],
+            model=variant("model"),
+            recipe=variant("network.recipe"),
+            training=variant("training"),
+            size=variant("size"),
+            seed=variant("seed"),
+        ),
     log:
-        step.log,
+        "results/{case}/logs/train-{variant}.log",
     conda:
         ENV["train"]
     priority: 1
@@ -32,66 +49,59 @@ rule train:
         PYTHON
 
 
-step = Step("calibrate-{variant}", lambda w: case(w).calibrate(w.variant))
-
-
 rule calibrate:
     input:
         weights="results/{case}/weights/{variant}.safetensors",
         validation="results/{case}/data/validation.h5",
         calibration="results/{case}/data/calibration.h5",
-        changed=step.changed,
     output:
         model="results/{case}/models/{variant}.safetensors",
     params:
-        job=step.describe,
+        stage=Stage("uq.errorbars.predictor:calibrate", seed=setting("seed")),
     log:
-        step.log,
+        "results/{case}/logs/calibrate-{variant}.log",
     conda:
         ENV["uq"]
     resources:
         **serial(minutes=120),
     shell:
         PYTHON
-
-
-step = Step("evaluate-{variant}", lambda w: case(w).evaluate(w.variant))
 
 
 rule evaluate:
     input:
-        unpack(lambda w: network(w.case, w.variant, "models")),
+        model=lambda w: network_file(w, "models", w.variant),
         train="results/{case}/data/train.h5",
         test="results/{case}/data/test.h5",
         mc="results/{case}/data/mc.h5",
-        changed=step.changed,
     output:
         output="results/{case}/scores/{variant}.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "uq.studies.evaluate:evaluate",
+            imports=lambda w: [case(w).variant(w.variant).network.path],
+            variant="{variant}",
+            probes=setting("monte_carlo.probes"),
+        ),
     log:
-        step.log,
+        "results/{case}/logs/evaluate-{variant}.log",
     conda:
         ENV["uq"]
     resources:
         **serial(minutes=120),
     shell:
         PYTHON
-
-
-step = Step("resolution", lambda w: case(w).finer())
 
 
 rule resolution:
     input:
         mc="results/{case}/data/mc.h5",
-        changed=step.changed,
     output:
-        output="results/{case}/data/finer.h5",
+        output="results/{case}/scores/resolution.h5",
     params:
-        job=step.describe,
+        stage=Stage("datagen.resolution:solve_finer", solver=setting("solver")),
     log:
-        step.log,
+        "results/{case}/logs/resolution.log",
     conda:
         ENV["fem"]
     resources:
@@ -100,23 +110,26 @@ rule resolution:
         PYTHON
 
 
-step = Step("monte-carlo", lambda w: case(w).monte_carlo())
-
-
 rule monte_carlo:
     input:
-        unpack(lambda w: network(w.case, case(w).control, "weights")),
-        source=lambda w: ancient(case(w).source_file),
+        model=lambda w: network_file(w, "weights", case(w).control),
+        source=source_file,
         train="results/{case}/data/train.h5",
         mc="results/{case}/data/mc.h5",
-        finer="results/{case}/data/finer.h5",
-        changed=step.changed,
+        finer="results/{case}/scores/resolution.h5",
     output:
         output="results/{case}/monte_carlo.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "workflow.stages.monte_carlo:monte_carlo",
+            imports=lambda w: [NETWORKS[case(w).control].path],
+            control=setting("control"),
+            kind=setting("kind"),
+            seed=setting("seed"),
+            asked=questions,
+        ),
     log:
-        step.log,
+        "results/{case}/logs/monte-carlo.log",
     conda:
         ENV["uq"]
     resources:
@@ -125,21 +138,22 @@ rule monte_carlo:
         PYTHON
 
 
-step = Step("report", lambda w: case(w).report())
-
-
 rule case_report:
     input:
-        scores=scores,
+        scores=lambda w: [f"results/{w.case}/scores/{model}.h5" for model in case(w).models],
         monte_carlo="results/{case}/monte_carlo.h5",
-        changed=step.changed,
     output:
         report="results/{case}/report.html",
         metrics="results/{case}/metrics.json",
     params:
-        job=step.describe,
+        stage=Stage(
+            "uq.report.case:write",
+            name="{case}",
+            case=setting("settings"),
+            legend=lambda w: legend(case(w).models),
+        ),
     log:
-        step.log,
+        "results/{case}/logs/report.log",
     conda:
         ENV["uq"]
     resources:

@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack, suppress
 
-from glunet.workflow import locks
+from glunet.workflow import recovery
 
-EARLIER, SETTING_UP = jobs.Earlier(), ExitStack()
+EARLIER, SETTING_UP = recovery.Earlier(), ExitStack()
 
 if workflow.is_main_process:
     with reported():
-        jobs.clear_stale_locks()
+        recovery.clear_stale_locks()
     # Snakemake would take an environment that another run is still building for a broken one, and delete it.
     with suppress(OSError):  # a shared prefix may be read-only
         prefix = Path(os.path.expandvars(workflow.deployment_settings.conda_prefix or ".snakemake/conda"))
@@ -22,6 +22,7 @@ onstart:
 
 onsuccess:
     EARLIER.restore()
+    remove_abandoned()
 
 
 onerror:

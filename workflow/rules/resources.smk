@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from functools import cache
 
 # Jobs on this machine share the cores that it really has, whatever --cores says.
 CORES = len(os.sched_getaffinity(0))
@@ -18,20 +17,20 @@ def on_slurm():
 
 
 def on_gpu():
-    if CONFIG["gpu"] != "auto":
-        return CONFIG["gpu"]
-    return bool(CONFIG["gpu_partition"]) or not on_slurm() and any(Path("/dev").glob("nvidia[0-9]*"))
+    if CONFIG.gpu != "auto":
+        return CONFIG.gpu
+    return bool(CONFIG.gpu_partition) or not on_slurm() and any(Path("/dev").glob("nvidia[0-9]*"))
 
 
 def local_ranks(wildcards):
-    return 1 if on_slurm() else min(CONFIG["ranks"], CORES)
+    return 1 if on_slurm() else min(CONFIG.ranks, CORES)
 
 
-@cache
+@functools.cache
 def slurm_ranks():
     """No more than the largest node has cores, since a job that cannot fit would wait for ever."""
     listed = subprocess.getoutput("sinfo --noheader --exact --format=%c").split()
-    return min(CONFIG["ranks"], max(map(int, filter(str.isdigit, listed)), default=CONFIG["ranks"]))
+    return min(CONFIG.ranks, max(map(int, filter(str.isdigit, listed)), default=CONFIG.ranks))
 
 
 def serial(minutes, megabytes=2500):
@@ -55,5 +54,5 @@ def parallel(minutes):
 
 def training(minutes):
     needs = serial(minutes, lambda w: 8000 if on_gpu() else 2500) | dict(gpu=lambda w: 1 if on_gpu() else None)
-    partition = CONFIG["gpu"] and CONFIG["gpu_partition"]
+    partition = CONFIG.gpu and CONFIG.gpu_partition
     return needs | (dict(slurm_partition=partition) if partition else {})

@@ -1,21 +1,25 @@
 """Targets that are not a case: the whole paper, the toy problem, and the general model."""
 
-STUDIES = plan.Studies(CONFIG, CASES)
 
-step = Step("report", lambda w: STUDIES.paper(), "results/paper")
+def paper_scores(w):
+    runs = {name: CONFIG.paper_variants(case_named(name)) for name, sizes in CONFIG.paper.sizes.items() if sizes}
+    return [f"results/{name}/scores/{variant}.h5" for name in runs for variant in runs[name]]
 
 
 rule paper_report:
     input:
-        scores=lambda w: STUDIES.paper_scores(),
-        changed=step.changed,
+        scores=paper_scores,
     output:
         report="results/paper/report.html",
         metrics="results/paper/metrics.json",
     params:
-        job=step.describe,
+        stage=Stage(
+            "uq.report.paper:write",
+            paper=CONFIG.paper,
+            legend=legend(NETWORKS),
+        ),
     log:
-        step.log,
+        "results/paper/logs/report.log",
     conda:
         ENV["uq"]
     resources:
@@ -24,19 +28,14 @@ rule paper_report:
         PYTHON
 
 
-step = Step("toy", lambda w: STUDIES.toy(), "results/toy")
-
-
 rule toy:
-    input:
-        changed=step.changed,
     output:
         report="results/toy/report.html",
         metrics="results/toy/metrics.json",
     params:
-        job=step.describe,
+        stage=Stage("uq.studies.toy.study:run", seed=CONFIG.toy.seed),
     log:
-        step.log,
+        "results/toy/logs/toy.log",
     conda:
         ENV["uq"]
     resources:
@@ -45,18 +44,18 @@ rule toy:
         PYTHON
 
 
-step = Step("data-{set}", lambda w: STUDIES.general_data(w.set), "results/general")
-
-
 rule general_data:
-    input:
-        changed=step.changed,
     output:
         output="results/general/data/{set}.h5",
     params:
-        job=step.describe,
+        stage=Stage(
+            "datagen.general:generate",
+            stream="{set}",
+            problems=lambda w: CONFIG.general.problems[w.set],
+            seed=CONFIG.general.seed,
+        ),
     log:
-        step.log,
+        "results/general/logs/data-{set}.log",
     conda:
         ENV["fem"]
     threads: local_ranks
@@ -66,20 +65,24 @@ rule general_data:
         MPI
 
 
-step = Step("train", lambda w: STUDIES.general_train(), "results/general")
-
-
 rule general_train:
     input:
         train="results/general/data/train.h5",
         validation="results/general/data/validation.h5",
-        changed=step.changed,
     output:
         weights="results/general/weights.safetensors",
     params:
-        job=step.describe,
+        stage=Stage(
+            "model.train:train",
+            imports=[NETWORKS["multiscale"].path],
+            model="multiscale",
+            recipe=NETWORKS["multiscale"].recipe,
+            training=CONFIG.general.training,
+            size=None,
+            seed=CONFIG.general.seed,
+        ),
     log:
-        step.log,
+        "results/general/logs/train.log",
     conda:
         ENV["train"]
     priority: 1
@@ -89,21 +92,17 @@ rule general_train:
         PYTHON
 
 
-step = Step("calibrate", lambda w: STUDIES.general_calibrate(), "results/general")
-
-
 rule general_calibrate:
     input:
         weights="results/general/weights.safetensors",
         validation="results/general/data/validation.h5",
         calibration="results/general/data/calibration.h5",
-        changed=step.changed,
     output:
         model="results/general/general.safetensors",
     params:
-        job=step.describe,
+        stage=Stage("uq.errorbars.predictor:calibrate", seed=CONFIG.general.seed),
     log:
-        step.log,
+        "results/general/logs/calibrate.log",
     conda:
         ENV["uq"]
     resources:
@@ -112,21 +111,17 @@ rule general_calibrate:
         PYTHON
 
 
-step = Step("evaluate", lambda w: STUDIES.general_evaluate(), "results/general")
-
-
 rule general_evaluate:
     input:
         model="results/general/general.safetensors",
         test="results/general/data/test.h5",
-        cases=expand("results/{name}/data/test.h5", name=CONFIG["general"]["cases"]),
-        changed=step.changed,
+        cases=expand("results/{name}/data/test.h5", name=CONFIG.general.cases),
     output:
         metrics="results/general/metrics.json",
     params:
-        job=step.describe,
+        stage=Stage("uq.studies.general:evaluate", names=CONFIG.general.cases),
     log:
-        step.log,
+        "results/general/logs/evaluate.log",
     conda:
         ENV["uq"]
     resources:

@@ -1,7 +1,7 @@
 """Folders as targets. Each is a rule of that name, since a directory() output would delete what users keep there."""
 
 
-def target(folder, *files, default=False):
+def target(folder, *files, more=(), default=False):
     for name in (folder, f"{folder}/"):
 
         rule:
@@ -9,16 +9,20 @@ def target(folder, *files, default=False):
                 name
             input:
                 [f"{folder}/{file}" for file in files],
+                more,
             default_target: default and name == folder
             localrule: True
 
 
+def model_files(name):
+    return lambda w: [f"results/{name}/models/{m}.safetensors" for m in case_named(name).models if cases.learns(m)]
+
+
 REPORT = "report.html", "metrics.json"
 
-for name, each in CASES.items():
-    models = [f"models/{model}.safetensors" for model in each.settings["models"] if plan.learns(model)]
-    target(f"results/{name}", *REPORT, *models, default=name == "quick")
-    target(f"results/{name}/data", *(f"{set}.h5" for set in plan.SETS))
+for name in CONFIG.cases:
+    target(f"results/{name}", *REPORT, more=model_files(name), default=name == "quick")
+    target(f"results/{name}/data", *(f"{set}.h5" for set in cases.SETS))
     target(f"results/{name}/uq", *REPORT)
 
 target("results/paper", *REPORT)

@@ -1,0 +1,251 @@
+"""A config as typed values. A case is checked once it is asked for, so only that case can fail."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from glunet.core import config
+from glunet.core.config import Settings
+from glunet.core.errors import InputError
+from glunet.core.limits import MAX_MODE_VALUES, MAX_SHARDS
+from glunet.core.problem import Problem
+from glunet.core.settings import FieldSettings, MonteCarloSettings, RealisationSettings, SolverSettings, plain, typed
+from glunet.model.catalogue import NETWORKS, Entry
+
+SETS = "train", "validation", "calibration", "test", "mc"
+MIXED_SETS = "mixed_pool", "mixed_test"  # of synthetic geology, for active learning
+# A model's name, alone or as trained on a part of the training set, from another seed, or with dropout.
+VARIANT = rf"({'|'.join(map(re.escape, NETWORKS))})(?:\.(?:size(\d+)|member(\d+)|(dropout)))?"
+TRAINING_DROPOUT = 0.05
+
+
+@dataclass(frozen=True)
+class ActiveSettings:
+    pool: int
+    test: int
+    start: int
+    add: int
+    rounds: int
+    seeds: int
+    epochs: int
+
+
+@dataclass(frozen=True)
+class UQSettings:
+    members: int
+    shifted: int
+    active: ActiveSettings
+
+
+@dataclass(frozen=True)
+class PaperSettings:
+    sizes: Mapping[str, tuple[int, ...]]
+    densed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class GeneralSettings:
+    seed: int
+    problems: Mapping[str, int]
+    training: Mapping[str, Any]
+    cases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ToySettings:
+    seed: int
+
+
+@dataclass(frozen=True)
+class Variant:
+    model: str
+    size: int | None
+    seed: int
+    training: Mapping[str, Any]
+
+    @property
+    def network(self) -> Entry:
+        return NETWORKS[self.model]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    seed: int
+    problem: Problem  # with realisations, their files may give it another grid
+    field: FieldSettings
+    realisations: RealisationSettings | None
+    solver: SolverSettings
+    samples: Mapping[str, int | None]  # None is a set's usual share of the realisations
+    models: tuple[str, ...]
+    training: Mapping[str, Mapping[str, Any]]
+    monte_carlo: MonteCarloSettings
+    uq: UQSettings
+    files: tuple[Path, ...]  # the user's: the realisations, or else the measurements
+    settings: Settings  # all of it in the config's words, as reports list it
+
+    @property
+    def kind(self) -> str:
+        """Of the source of its fields."""
+        return "realisations" if self.realisations else "gaussian"
+
+    @property
+    def control(self) -> str:
+        """The model that serves as the control variate: the most accurate kind that the case has."""
+        return min(self.models, key=list(NETWORKS).index)
+
+    def size_of(self, data_set: str) -> int | None:
+        return {**self.samples, "mixed_pool": self.uq.active.pool, "mixed_test": self.uq.active.test}[data_set]
+
+    def variant(self, name: str) -> Variant:
+        match = re.fullmatch(VARIANT, name)
+        assert match
+        model, size, member, dropout = match.groups()
+        if objection := NETWORKS[model].objection(self.problem):
+            raise InputError(f"cases.{self.name}.models: {model} {objection}.")
+        training = {**self.training.get(model, {}), **({"dropout": TRAINING_DROPOUT} if dropout else {})}
+        return Variant(model, int(size) if size else None, self.seed + 1000 * int(member or 0), training)
+
+
+@dataclass(frozen=True)
+class Config:
+    gpu: bool | Literal["auto"]
+    gpu_partition: str | None
+    ranks: int
+    shard: int
+    paper: PaperSettings
+    general: GeneralSettings
+    toy: ToySettings
+    defaults: Settings
+    cases: Mapping[str, Any]  # as given, and not yet checked
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> "Config":
+        checked = config.validate(given, config.schema())
+        general = checked["general"]
+        general["training"] = _training("multiscale", general["training"], "general.training")
+        for key, names in ("paper.sizes", checked["paper"]["sizes"]), ("general.cases", general["cases"]):
+            if unknown := set(names) - set(checked["cases"]):
+                raise InputError(f"{key}: there is no case {min(unknown)}.")
+        if not any(checked["paper"]["sizes"].values()):
+            raise InputError("paper.sizes: every list is empty. Give at least one case a size.")
+        return typed(checked, cls)
+
+    def case(self, name: str) -> Case:
+        """With every default filled in, and checked for what no schema can see."""
+        own = config.validate(self.cases[name], config.definition("case"), f"cases.{name}")
+        try:
+            case = _complete(name, plain(self.defaults), own)
+            _check_counts(case, self.shard)
+        except InputError as error:
+            raise InputError(f"cases.{name}.{error}") from None
+        return case
+
+    def named_files(self) -> set[Path]:
+        """The realisations of all cases, even of those that are not sound."""
+        named: set[Path] = set()
+        for own in self.defaults, *self.cases.values():
+            with suppress(LookupError, TypeError):
+                named.update(Path(path).resolve() for path in _listed(own["realisations"]["files"]))
+        return named
+
+    def paper_variants(self, case: Case) -> list[str]:
+        full, sizes = case.samples["train"], sorted(self.paper.sizes[case.name])
+        if full is None or sizes[-1] > full:
+            raise InputError(f"paper.sizes.{case.name}: {sizes[-1]} is more than cases.{case.name}.samples.train.")
+        variants = [model if n == full else f"{model}.size{n}" for model in ("glunet", "multiscale") for n in sizes]
+        return [*variants, "finite-volume", *(["densed"] if case.name in self.paper.densed else [])]
+
+
+def learns(variant: str) -> bool:
+    return NETWORKS[variant.partition(".")[0]].recipe is not None
+
+
+def _complete(name: str, defaults: Settings, own: Settings) -> Case:
+    settings = config.merge(defaults, own)
+    problem = Problem.from_config(settings)
+    stated = settings["problem"] = {key: settings.pop(key) for key in config.PROBLEM_KEYS if key in settings}
+    mean = None if "measurements" in settings["field"] else 0
+    field = settings["field"] = {"length": min(problem.grid.size) / 10, "mean": mean} | settings["field"]
+    settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
+    settings["models"] = _models(settings.get("models"), problem)
+    settings["training"] = {
+        model: _training(model, each, f"training.{model}") for model, each in settings["training"].items()
+    }
+
+    if source := settings.get("realisations"):
+        if "field" in own:
+            raise InputError("field: the fields of this case come from its realisations. Leave one of the two out.")
+        source["files"] = _listed(source["files"])
+        files = _existing(source["files"], "realisations.files")
+        settings["samples"] = dict.fromkeys(settings["samples"]) | own.get("samples", {})
+    else:
+        files = _existing([field["measurements"]] if "measurements" in field else [], "field.measurements")
+        points = math.prod(problem.grid.field_shape)
+        most = min(points, MAX_MODE_VALUES // points)
+        if field["terms"] != "all" and field["terms"] > most:
+            raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
+
+    grid_is_known = not source or "cells" in stated.get("domain", {})
+    if grid_is_known and settings["solver"]["refine"] > problem.grid.max_refinement:
+        raise InputError(f"solver.refine: this grid allows at most {problem.grid.max_refinement}. Use that, or less.")
+    return Case(
+        name=name,
+        seed=settings["seed"],
+        problem=problem,
+        field=typed(field, FieldSettings),
+        realisations=typed(source, RealisationSettings),
+        solver=typed(settings["solver"], SolverSettings),
+        samples=settings["samples"],
+        models=tuple(settings["models"]),
+        training=settings["training"],
+        monte_carlo=typed(settings["monte_carlo"], MonteCarloSettings),
+        uq=typed(settings["uq"], UQSettings),
+        files=files,
+        settings=settings,
+    )
+
+
+def _models(listed: list[str] | None, problem: Problem) -> list[str]:
+    if listed is None:
+        return [name for name, network in NETWORKS.items() if network.default and not network.objection(problem)]
+    for name in listed:
+        if name not in NETWORKS:
+            raise InputError(f"models: there is no model {name}. {config.suggestion(name, list(NETWORKS))}")
+        if objection := NETWORKS[name].objection(problem):
+            raise InputError(f"models: {name} {objection}. Leave it out of the list.")
+    return listed
+
+
+def _training(model: str, given: Settings, key: str) -> Settings:
+    """Checked against what every recipe takes, and the network's own options."""
+    trained = list(filter(learns, NETWORKS))
+    if model not in trained:
+        raise InputError(f"{key}: no model of that name is trained. {config.suggestion(model, trained)}")
+    recipe = config.definition("recipe")
+    return config.validate(given, config.merge(recipe, {"properties": NETWORKS[model].options}), key)
+
+
+def _listed(paths: str | list[str]) -> list[str]:
+    return [paths] if isinstance(paths, str) else paths
+
+
+def _existing(paths: list[str], key: str) -> tuple[Path, ...]:
+    for path in paths:
+        if not Path(path).is_file():
+            raise InputError(f"{key}: there is no file {path}, seen from {Path.cwd()}.")
+    return tuple(map(Path, paths))
+
+
+def _check_counts(case: Case, shard: int) -> None:
+    active = case.uq.active
+    if active.start + active.rounds * active.add > active.pool:
+        raise InputError("uq.active.pool: it must hold at least start + rounds × add fields.")
+    counts = {f"samples.{name}": count or 0 for name, count in case.samples.items()}
+    for key, count in (counts | {"uq.active.pool": active.pool, "uq.active.test": active.test}).items():
+        if count > MAX_SHARDS * shard:
+            raise InputError(f"{key}: {count:,} fields, {shard} to a job, are above {MAX_SHARDS:,} jobs. Raise shard.")
