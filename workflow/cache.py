@@ -52,7 +52,7 @@ def remove_others(case: Path, names: Collection[str], present: str, spared: Coll
 
 def _written(stem: str) -> str:
     """An HDF5 file, or what a job that was killed has left of it."""
-    return rf"{stem}\.h5|\.{stem}\.h5\.[\w.-]+\.partial"
+    return rf"{stem}\.h5|\.{stem}\.h5\.[0-9a-f]{{8}}\.(partial|lock)"
 
 
 def _named(folder: Path, pattern: str) -> Iterator[Path]:

@@ -10,11 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import glunet
 from glunet.io import files
 from glunet.io.readers import deck, formats
 
-PACKAGE = Path(glunet.__file__).parent
+PACKAGE = Path(files.__file__).parents[1]
 DIGESTS = Path(".snakemake/glunet/digests")
 SETTLED = 2.0  # seconds, after which no file system gives a further edit the same time
 PATTERN = "[0-9a-f]{12}"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from glunet.app import environments, system
 from glunet.app.environments import PACKAGE
+from glunet.workflow import configfiles
 
 SETS_CORES = re.compile(r"--(cores|jobs|profile|executor)(=|$)|-[a-zA-Z]*[cje]")
 
@@ -22,7 +23,7 @@ def run_workflow(arguments: list[str]) -> int:
     if not any(SETS_CORES.match(word) for word in arguments):
         options += ["--cores", "all"]
     # With -I, a file of the user's in this folder cannot shadow one of Snakemake's modules.
-    argv = ["-I", "-m", "snakemake", *options, *_with_packaged_profiles(arguments)]
+    argv = ["-I", "-m", "snakemake", *options, *_with_packaged_profiles(configfiles.readable(arguments))]
     if find_spec("snakemake") and shutil.which("conda"):
         argv, variables = [sys.executable, *argv], dict(os.environ)
     else:

@@ -120,12 +120,13 @@ def _interpret(value: Any, rules: Schema) -> Any:
         named, others = form.get("properties", {}), form.get("additionalProperties") or {}
         return {name: _interpret(item, named.get(name, others)) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        items = next((form["items"] for form in forms if "items" in form), {})
+        items: Schema = next((form["items"] for form in forms if "items" in form), {})
         return [_interpret(item, items) for item in value]
     wanted = {name for form in forms for name in _types(form)}
     if isinstance(value, str) and "boolean" in wanted:
         value = BOOLEANS.get(value.lower(), value)
-    if isinstance(value, str) and wanted & {"number", "integer"}:
+    may_be_a_number = wanted & {"number", "integer"} if "string" in wanted else wanted
+    if isinstance(value, str) and may_be_a_number:
         with suppress(ValueError):
             value = int(value) if value.isdecimal() else float(value)
     if isinstance(value, float) and not math.isfinite(value):

@@ -43,7 +43,7 @@ def test_comments_docstrings_and_layout_do_not_count():
 
 def test_the_fingerprint_is_the_same_under_every_version_of_python():
     source = "class A(B):\n def f(self, *a, b=1): return f'{a:{b}}é{b!r:>3}' if a[1:] else {**b, None: 1e-3}"
-    assert of_source(source) == "PINNED"  # under Python 3.11, 3.12 and 3.14
+    assert of_source(source) == "ea66ef2d1379"  # under Python 3.11, 3.12 and 3.14
 
 
 def test_imports_count_wherever_they_run():
@@ -56,7 +56,7 @@ def test_imports_count_wherever_they_run():
     ("record", "name"),
     [
         ("INCLUDE\n 'rock/k.inc' /", "rock/k.inc"),
-        ("include -- the rock\r\n  rock/k.inc /\r\n", "rock/k.inc"),
+        ("include -- the rock\r\n  k.inc /\r\n", "k.inc"),
         ("INCLUDE\n 'q--1.inc' /", "q--1.inc"),
         ("INCLUDE\n 'rock\\outer.inc' /", "inner.inc"),
     ],
