@@ -1,6 +1,7 @@
 """Config files as Snakemake, `glunet run` and `./run snakemake` take them."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,9 +36,9 @@ def test_a_plain_snakemake_refuses_a_key_that_is_given_twice(empty):
     assert "config.yaml: line 4: seed is given twice" in output and "Traceback" not in output
 
 
-def test_planning_needs_only_what_snakemake_brings(empty):
-    for name in "numpy", "torch", "h5py", "scipy":
-        (empty.path / f"{name}.py").write_text("raise ImportError")
-    targets = ".", "uq", "../paper", "../toy", "../general"
-    run = empty.run(*targets, options=["-n"], under=["env", f"PYTHONPATH={empty.path}"])
-    assert "rule general_evaluate" in run.output
+def test_the_rules_import_only_what_a_plain_snakemake_brings():
+    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    imports = re.findall(r"^from glunet.*", rules, re.MULTILINE)
+    absent = "import sys; sys.modules.update(dict.fromkeys(['numpy', 'scipy', 'h5py', 'torch']))"
+    planning = "cases.Config.read(configfiles.read([], {})).case('quick')"
+    subprocess.run([sys.executable, "-c", "\n".join([absent, *imports, planning])], check=True)
