@@ -61,7 +61,6 @@ def test_nothing_reruns_for_what_changes_no_result(copy, everything, expect):
     for source in copy.package.rglob("*.py"):
         edit(source, '"""', '"""Reworded. ')
         extend(source, "# a comment")
-    edit(copy.package / "model/catalogue.py", "\n}\n", '\n    "new": Entry("new:New", "is new", "k", None),\n}\n')
     edit(copy.package / "io/readers/formats.py", '".hdf5"', '".hdf5", ".he5"')
     extend(copy.package / "io/readers/eclipse.py")
     copy.write(merge(everything.config, {"ranks": 1, "shard": 32, "cases": {"kle500": {"field": {"mean": 0.0}}}}))
@@ -113,6 +112,7 @@ def test_an_edit_of_the_code(copy, expect, source, reruns, but):
     expect(*reruns, but=but)
 
 
-def test_a_recipe_retrains_its_own_network(copy, expect):
+def test_a_recipe_retrains_its_own_network_and_a_new_entry_none(copy, expect):
+    edit(copy.package / "model/catalogue.py", "\n}\n", '\n    "new": Entry("new:New", "is new", "k", None),\n}\n')
     edit(copy.package / "model/catalogue.py", '"plateau", 3e-3', '"plateau", 2e-3')
     expect("*densed", "kle500/report", "paper/*")

@@ -52,7 +52,7 @@ def test_the_general_model_is_scored_and_answers_a_grid_that_it_never_saw(everyt
     K, flow = solved(everything, "kle500", "test")
     model = everything.path / "results/general/general.safetensors"
     prediction = glunet.predict(K, model=model, tolerance=np.inf)
-    assert np.linalg.norm(prediction.mean - flow) < 0.3 * np.linalg.norm(flow)
+    assert np.linalg.norm(prediction.output - flow) < 0.3 * np.linalg.norm(flow)
 
 
 def test_fields_honour_the_measurements_and_are_solved_with_the_cases_conditions(everything):

@@ -43,7 +43,8 @@ def source_options(w):
 
 def made_by(w):
     """What a data set says of its origin."""
-    return source_job(w).settings | {name: value for name, value in solves(w).settings.items() if value is not None}
+    solved = {name: solves(w).settings[name] for name in ("problem", "solver") if solves(w).settings[name]}
+    return source_job(w).settings | source_options(w) | solved
 
 
 def remove_abandoned():
