@@ -56,6 +56,8 @@ def narrowest_well(problems: Iterable[Problem]) -> float:
 def restore(parts: Parts, description: Mapping[str, Any]) -> Network:
     network = NETWORKS[description["model"]].load()(**description["options"])
     network.load_state_dict(parts["network"])
+    if not network.grid_independent and description["problem"]:
+        network.tied_to = Problem.from_config(description["problem"])
     return network.eval()
 
 

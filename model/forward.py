@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from glunet.core.inactive import active_cells, finite_log
+from glunet.core.errors import InputError
+from glunet.core.inactive import Aquifer, finite_log
 from glunet.core.problem import Problem
 from glunet.core.solution import Solution
 from glunet.io import dataset
@@ -18,9 +19,11 @@ class NetworkModel:
         network.check(problem)
         self.network = network.eval()
         self.problem = problem
+        if not self.supports(problem):
+            raise InputError(f"models: {type(network).__name__} was trained on another problem. Use multiscale.")
 
     def supports(self, problem: Problem) -> bool:
-        return self.network.objection(problem) is None
+        return self.network.objection(problem) is None and self.network.tied_to in (None, problem)
 
     @torch.inference_mode()
     def __call__(self, K: np.ndarray) -> Solution:
@@ -31,23 +34,31 @@ class NetworkModel:
             log_K = network_input(K[start : start + size], problem).to(self.network.device)
             output[start : start + size] = self.network(log_K, problem).cpu().numpy()
         problem.arrays.impose(output[:, 0])
-        if not K.all():
-            self._keep_to_aquifer(output, K)
+        for i in np.flatnonzero(~K.all(axis=(1, 2))):
+            _keep_to_aquifer(output[i], Aquifer.of(K[i], problem))
         return Solution(problem, K, output)
-
-    def _keep_to_aquifer(self, output: np.ndarray, K: np.ndarray) -> None:
-        cells = np.pad(active_cells(K, self.problem.grid), [(0, 0), (1, 1), (1, 1)]).astype(np.uint8)
-        touching = cells[:, :-1, :-1] + cells[:, :-1, 1:] + cells[:, 1:, :-1] + cells[:, 1:, 1:]  # at each node
-        np.copyto(output, 0, where=touching[:, None] == 0)
-        p = output[:, 0]
-        if self.problem.arrays.closed:  # ∫p = 0 holds over the aquifer alone
-            p -= np.average(p, axis=(1, 2), weights=touching, keepdims=True)
-        p[touching == 0] = np.nan
 
 
 def network_input(K: np.ndarray, problem: Problem) -> Tensor:
     """A finite ln K, in a precision that can hold the answer."""
     return torch.from_numpy(finite_log(K.astype(_precision(K, problem), copy=False)))
+
+
+def _keep_to_aquifer(flow: np.ndarray, aquifer: Aquifer) -> None:
+    """Give one field's flow (3, y, x) the solver's conventions."""
+    p = flow[0]
+    for region in aquifer.closed:  # ∫p = 0 over each
+        weights = _cells_at_nodes(aquifer.regions == region)
+        p[weights > 0] -= np.average(p, weights=weights)
+    outside = _cells_at_nodes(aquifer.active) == 0
+    p[outside] = np.nan
+    flow[1:, outside] = 0
+
+
+def _cells_at_nodes(cells: np.ndarray) -> np.ndarray:
+    """How many cells of a mask (y, x) touch each node."""
+    padded = np.pad(cells, 1).astype(int)
+    return padded[:-1, :-1] + padded[:-1, 1:] + padded[1:, :-1] + padded[1:, 1:]
 
 
 def _precision(K: np.ndarray, problem: Problem) -> np.dtype:

@@ -20,6 +20,8 @@ class Network(nn.Module):
     grid_independent: ClassVar[bool] = True
     # The fields of 65×65 nodes to evaluate at once: enough to hide Python, few enough to stay in the cache.
     batch: ClassVar[int] = 32
+    # The one problem that the weights hold for, if they are not grid-independent and come from a file.
+    tied_to: Problem | None = None
 
     @property
     def device(self) -> torch.device:

@@ -60,6 +60,7 @@ def test_nothing_answers_a_condition_that_it_does_not_model(name):
     model, K = NetworkModel(network, problem), fields(problem)
     assert model.supports(problem)
     assert model.supports(problem.refined(2)) == (name == "multiscale")
+    assert model.supports(Problem.of(problem.grid, problem.fixed_sides)) == (name == "multiscale")
     assert not model.supports(with_river)
     assert not predictor.supports(with_river)
     for answer in (

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from glunet.io import dataset
+from glunet.core.errors import InputError
+from glunet.core.problem import Problem
+from glunet.io import dataset, files
 from glunet.uq.errorbars.conformal import Conformal
 from glunet.uq.errorbars.methods import METHODS
 from glunet.uq.errorbars.surrogate import MethodInputs, Prediction, batches, off_walls
+from glunet.uq.report import methods as report
 from glunet.uq.studies import compare
 
 
@@ -78,8 +81,6 @@ def test_the_default_method_notices_one_thin_fault(build, sets):
 
 
 def test_laplace_matches_a_dense_gauss_newton_matrix(build, sets):
-    from glunet.core.problem import Problem
-
     laplace, open_sides = build("laplace"), Problem(cells=(7, 6), sides=(1.0, 0.0, None, None))
     log_K = torch.randn(2, 7, 8, generator=torch.Generator().manual_seed(0))
 
@@ -111,3 +112,49 @@ def test_conformal_factors_are_the_quantiles_of_heavy_tails(problem):
     conformal.add(Prediction(0 * errors, 0.5 * off_walls(problem).expand_as(errors)), errors, problem)
     for level in 0.5, 0.95:
         np.testing.assert_allclose(conformal.factor(level).ravel(), 2 * t(3).ppf((1 + level) / 2), rtol=0.03)
+
+
+def test_known_values_do_not_count_towards_coverage():
+    """On so small a grid, two fifths of the pressures are on fixed sides."""
+    problem = Problem(cells=(4, 6), sides=(1.0, 0.0, None, None))
+    truth = torch.randn(3000, 3, 7, 5, generator=torch.Generator().manual_seed(0))
+    truth[:, 0, :, [0, -1]] = 0
+    truth[::2, 0, 2:5] = torch.nan
+    truth[::2, 1:, 2:5] = 0
+    conformal = Conformal()
+    conformal.add(Prediction(torch.zeros_like(truth), torch.ones_like(truth)), truth, problem)
+    np.testing.assert_allclose(conformal.factor(0.95).ravel(), 1.96, rtol=0.02)
+
+
+@pytest.mark.parametrize(("level", "needed"), [(0.7, 3), (0.8, 4), (0.9, 9), (0.95, 19), (0.99, 99), (0.999, 999)])
+def test_a_level_needs_enough_calibration_fields(level, needed):
+    problem, conformal = Problem(cells=(4, 6)), Conformal()
+
+    def add(count, error):
+        ones = torch.ones(count, 3, 7, 5)
+        conformal.add(Prediction(0 * ones, ones), error * ones, problem)
+
+    add(needed - 1, 1.0)
+    with pytest.raises(InputError, match=f"needs {needed} calibration fields, and this model had {needed - 1}"):
+        conformal.factor(level)
+    add(1, 5.0)
+    np.testing.assert_allclose(conformal.factor(level), 5, rtol=0.012)
+
+
+def test_with_four_calibration_fields_the_comparison_leaves_out_the_high_levels(build, sets, tmp_path):
+    methods = []
+    for method in "gln", "gp":
+        conformal = compare.calibrate(build(method), sets["calibration"][:4])
+        result, _ = compare.score(build(method), conformal, sets["test"][:4], sets["validation"][:4])
+        assert max(result["coverage"]) == max(result["channel_coverage"]["p"]) == "0.8"
+        assert result["width"] is None
+        seconds = dict.fromkeys(("train", "fit", "per_field"), 1)
+        rest = {"seconds": seconds, "fitted": {}, "unfamiliar_share": 0, "ood_auroc": dict.fromkeys(report.SHIFTS, 1)}
+        methods.append(tmp_path / f"{method}.json")
+        files.write_json(methods[-1], result | rest)
+    active = [tmp_path / "uncertain.json", tmp_path / "random.json"]
+    for path in active:
+        rounds = [{"solves": 4, "velocity_error": 0.1, "seconds": 1}]
+        files.write_json(path, {"settings": {"strategy": path.stem}, "rounds": rounds})
+    report.write("few", methods, active, tmp_path / "report.html", tmp_path / "metrics.json", {})
+    assert "90% needs 9, 95% needs 19, 99% needs 99" in (tmp_path / "report.html").read_text()

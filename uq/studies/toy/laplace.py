@@ -20,7 +20,9 @@ class Posterior:
     """The prior precision is the one with the largest evidence."""
 
     def __init__(self, network: Network, weights: Tensor, x: Tensor, noise: float) -> None:
-        self.network, self.weights, self.noise = network, weights.double(), noise
+        self.network = network
+        self.weights = weights.double()
+        self.noise = noise
         J = jacobian(network, self.weights, x)
         self.eigenvalues, U = torch.linalg.eigh(J @ J.T)
         self.directions = J.T @ U

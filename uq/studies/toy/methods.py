@@ -129,4 +129,5 @@ def likeliest_noise(predict: Predict, points: Points) -> float:
     mean, std = predict(points.x)
     error = points.y - mean
     levels = torch.linspace(0, 1, 201).to(error) * error.abs().max()
-    return levels[nll(error, std.hypot(levels[:, None])).mean(dim=1).argmin()].item()
+    losses = nll(error, std.hypot(levels[:, None])).mean(dim=1)
+    return levels[losses.argmin()].item()

@@ -20,12 +20,14 @@ class Network:
 
     def initial(self, members: int) -> Tensor:
         """Weights (member, weight), uniform within ±1/√fan-in as in torch.nn.Linear."""
-        return torch.cat([(2 * torch.rand(members, (m + 1) * n) - 1) / m**0.5 for m, n in pairwise(self.widths)], dim=1)
+        layers = [(2 * torch.rand(members, (m + 1) * n) - 1) / m**0.5 for m, n in pairwise(self.widths)]
+        return torch.cat(layers, dim=1)
 
     def __call__(self, weights: Tensor, x: Tensor, drop: Callable[[Tensor], Tensor] = lambda h: h) -> Tensor:
         """Outputs (member, point) for inputs (point,) or (member, point). `drop` acts on each hidden layer."""
         h = x.to(weights).expand(len(weights), -1)[..., None]
-        for depth, layer in enumerate(weights.split([(m + 1) * n for m, n in pairwise(self.widths)], dim=1)):
+        sizes = [(m + 1) * n for m, n in pairwise(self.widths)]  # a row of biases, then a matrix (m, n)
+        for depth, layer in enumerate(weights.split(sizes, dim=1)):
             if depth:
                 h = drop(ACTIVATIONS[self.activation](h))
             bias, matrix = layer.unflatten(1, (h.shape[2] + 1, -1)).split([1, h.shape[2]], dim=1)
@@ -39,7 +41,8 @@ def dropout(h: Tensor, rate: float | Tensor, shape: tuple[int, ...]) -> Tensor:
 
 def train_to_tolerance(network: Network, train: Points, members: int, tolerance: float, steps: int = 3000) -> Tensor:
     """Each member's weights when its RMSE first falls below `tolerance`, or its best ones if `steps` do not suffice."""
-    best, least = network.initial(members), torch.full((members,), torch.inf)
+    best = network.initial(members)
+    least = torch.full((members,), torch.inf)
     rows = [row.clone().requires_grad_() for row in best]  # apart, so that Adam skips those that have finished
     optimiser = torch.optim.Adam(rows, LEARNING_RATE, fused=True)
     for _ in range(steps):
@@ -49,7 +52,8 @@ def train_to_tolerance(network: Network, train: Points, members: int, tolerance:
         weights = torch.stack([rows[member] for member in active.tolist()])
         mse = (network(weights, train.x) - train.y.float()).square().mean(dim=1)
         better = mse < least[active]
-        best[active[better]], least[active[better]] = weights.detach()[better], mse.detach()[better]
+        best[active[better]] = weights.detach()[better]
+        least[active[better]] = mse.detach()[better]
         _descend(optimiser, mse)
     return best
 

@@ -36,7 +36,8 @@ def score(fit: Fit, data: Data) -> dict[str, Any]:
     regions = {}
     for region, (x, y) in data.test.items():
         mean, own = fit.predict(x)
-        error, total = y - mean, fit.total(own)
+        error = y - mean
+        total = fit.total(own)
         regions[region] = {
             "rmse": error.square().mean().sqrt().item(),
             "nll": nll(error, total).mean().item(),
