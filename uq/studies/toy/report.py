@@ -45,8 +45,9 @@ def write(path: Path, data: Data, fits: list[Fit], scores: dict[str, Any]) -> No
     page.figure(
         "methods",
         panels(data.train, fits, scores),
-        "The blue band is the method's own doubt about the function. The orange band adds the measurement noise that "
-        "it estimated, and is the one that is scored. All panels share their axes, which cut off the widest bands.",
+        "The blue band is the method's own uncertainty about the function. The orange band adds the measurement "
+        "noise that it estimated, and is the one that is scored. All panels share their axes, which cut off the "
+        "widest bands.",
     )
 
     page.heading("Scores")

@@ -13,8 +13,8 @@ from glunet.uq.studies.toy.methods import Z95, Fit, fit_all
 from glunet.uq.studies.toy.report import write
 
 DEFINITIONS = {
-    "own_std": "The mean over the test points of the method's own standard deviation: its uncertainty about the function, "
-    "without measurement noise. The G-GLN cannot part the two, so its own includes the noise.",
+    "own_std": "The mean over the test points of the method's own standard deviation: its uncertainty about the "
+    "function, without measurement noise. The G-GLN cannot part the two, so its own includes the noise.",
     "total_std": "The same for √(own² + noise²), the standard deviation behind nll, crps and coverage95.",
     "std_ratio": "own_std in the gaps over own_std at the data.",
     "total_std_ratio": "total_std in the gaps over total_std at the data.",
