@@ -30,7 +30,8 @@ class Pages:
     examples: Path  # the folder that they call examples/
 
     def blocks(self, language):
-        return [code for kind, code in FENCED.findall(self.text) if kind == language]
+        """Without Snakemake's rules, which are highlighted as Python."""
+        return [code for kind, code in FENCED.findall(self.text) if kind == language and not code.startswith("rule ")]
 
     def spans(self):
         """Code within a line of prose."""
