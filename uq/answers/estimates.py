@@ -1,0 +1,171 @@
+"""Estimates with 95% intervals of one scalar quantity, from its samples, with a surrogate as the control variate.
+
+Given n solves y, the surrogate's ŷ on the same fields and its x̂ on m further fields, and with w = m / (n + m),
+
+    E[g(y)] ≈ the mean of g(y) − w g(ŷ) + the mean of w g(x̂).
+
+The two means are independent. Their sum is unbiased whatever the surrogate's error, which only widens the intervals.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from functools import cache
+
+import numpy as np
+
+from glunet.uq.answers.margins import FEWEST, RISK, Average, beta_margin, hall_margin
+
+GUARD_RISK = 0.0005  # of each end of the solves' own interval, within which the surrogate may move a chance
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and the ends of its 95% interval. An end that the sample cannot bound is open: −inf or +inf."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Sample:
+    """The values of one quantity. Without the surrogate's, the estimates are plain Monte Carlo.
+
+    solved (n,): by the solver. If they are all equal, the quantity is taken as exact.
+    predicted (n,): by the surrogate, on the same fields.
+    extra (m,): by the surrogate, on further independent fields.
+    """
+
+    def __init__(
+        self, solved: np.ndarray, predicted: np.ndarray | None = None, extra: np.ndarray | None = None
+    ) -> None:
+        self._solved = _checked(solved, "solved")
+        if len(self._solved) < 2:
+            raise ValueError("An interval needs at least 2 solved values.")
+        if extra is not None and np.shape(solved) != np.shape([] if predicted is None else predicted):
+            raise ValueError("With extra values, there must be one predicted value for each solved one.")
+        self._ranked = np.sort(self._solved)
+        self._exact = self._ranked[0] == self._ranked[-1]
+        self._weight = 0.0
+        if predicted is None or extra is None or len(extra) < FEWEST or self._exact:
+            return
+        self._weight = len(extra) / (len(solved) + len(extra))
+        self._predicted = _checked(predicted, "predicted")
+        self._extra = np.sort(_checked(extra, "extra"))
+        # Sorted, these count the fields above a threshold by bisection. The lesser is above it if both values are.
+        self._ranked_predicted = np.sort(self._predicted)
+        self._ranked_lesser = np.sort(np.minimum(self._solved, self._predicted))
+        self._steps = np.sort(np.concatenate([self._solved, self._extra]))  # where the estimated CDF rises
+
+    def mean(self) -> Estimate:
+        centre = float(self._ranked[len(self._ranked) // 2])
+        if self._exact:
+            return Estimate(centre, centre, centre)
+        offset = self._expectation(lambda values: values - centre)
+        return self._keep_sign(centre + offset.value, centre + offset.low, centre + offset.high)
+
+    def variance(self) -> Estimate:
+        """s²(y) − w s²(ŷ) + w s²(x̂), each s² being a sample's unbiased variance about its own mean."""
+        if self._exact:
+            return Estimate(0.0, 0.0, 0.0)
+        estimate = self._expectation(_squared_deviations)
+        return Estimate(*(max(x, 0.0) for x in astuple(estimate)))
+
+    def quantile(self, level: float) -> Estimate:
+        """The thresholds at which `chance_above` and its ends fall to 1 − level.
+
+        In plain Monte Carlo the value is the sample quantile, and the ends are the order statistics of the exact
+        binomial interval.
+        """
+        if not 0 < level < 1:
+            raise ValueError(f"The level of a quantile lies between 0 and 1, and {level} does not.")
+        if self._exact:
+            return self.mean()
+        steps = self._steps if self._weight else self._ranked
+        chance = cache(self.chance_above)  # the three searches begin alike
+
+        def first(reached: Callable[[float], bool]) -> float:
+            if reached(-math.inf):
+                return -math.inf
+            index = bisect_left(steps, True, key=reached)
+            return steps[index] if index < len(steps) else math.inf
+
+        low = first(lambda threshold: chance(threshold).low <= 1 - level)
+        high = first(lambda threshold: chance(threshold).high <= 1 - level)
+        if self._weight:
+            value = np.clip(first(lambda threshold: chance(threshold).value <= 1 - level), steps[0], steps[-1])
+        else:
+            value = np.quantile(steps, level)
+        return self._keep_sign(value, min(low, value), max(high, value))
+
+    def chance_above(self, threshold: float) -> Estimate:
+        """P(y > threshold). In plain Monte Carlo the interval is Clopper and Pearson's."""
+        if math.isnan(threshold):
+            raise ValueError("The threshold of a chance is NaN.")
+        count = len(self._solved)
+        solved = _share_above(self._ranked, threshold)
+        if self._exact:
+            return Estimate(solved, solved, solved)
+        if not self._weight:
+            below, above = _margins(solved, solved * (1 - solved), count)
+            return Estimate(solved, solved - below, solved + above)
+
+        weight = self._weight
+        predicted = _share_above(self._ranked_predicted, threshold)
+        both = _share_above(self._ranked_lesser, threshold)
+        extra = _share_above(self._extra, threshold)
+        paired = solved - weight * predicted
+        variance = solved - 2 * weight * both + weight**2 * predicted - paired**2
+        span = 1 + weight  # the paired terms lie in [−w, 1]
+        paired_below, paired_above = _margins((paired + weight) / span, variance / span**2, count)
+        extra_below, extra_above = _margins(extra, extra * (1 - extra), len(self._extra))
+        below = math.hypot(span * paired_below, weight * extra_below)
+        above = math.hypot(span * paired_above, weight * extra_above)
+
+        # Without this guard, a poor surrogate's noise could draw a quantile far from every solve.
+        fall, rise = _margins(solved, solved * (1 - solved), count, risk=GUARD_RISK)
+        least, most = solved - fall, solved + rise
+        value = min(max(paired + weight * extra, least), most)
+        return Estimate(value, max(value - below, least), min(value + above, most))
+
+    def _expectation(self, g: Callable[[np.ndarray], np.ndarray]) -> Estimate:
+        """E[g(y)], by the formula at the top."""
+        solved = g(self._solved)
+        averages = [Average.of(solved)]
+        if self._weight:
+            control = -self._weight * g(self._predicted)
+            # Errors that arise only in the tail are tiny elsewhere, which makes their own tail look too heavy.
+            paired = Average.of(solved + control).no_heavier_than(averages[0], Average.of(control))
+            averages = [paired, Average.of(self._weight * g(self._extra))]
+        value = sum(average.mean for average in averages)
+        below = hall_margin([-average for average in averages])
+        above = hall_margin(averages)
+        return Estimate(value, value - below, value + above)
+
+    def _keep_sign(self, *numbers: float) -> Estimate:
+        """Where no solve is negative, no finite number of the estimate is; and likewise for positive."""
+        least = 0 if self._ranked[0] >= 0 else -math.inf
+        most = 0 if self._ranked[-1] <= 0 else math.inf
+        return Estimate(*(float(min(max(x, least), most) if math.isfinite(x) else x) for x in numbers))
+
+
+def _checked(values: np.ndarray, name: str) -> np.ndarray:
+    values = np.asarray(values, dtype=np.float64)
+    if values.ndim != 1 or not np.isfinite(values).all():
+        raise ValueError(f"The {name} values must be finite numbers along one axis.")
+    return values
+
+
+def _squared_deviations(values: np.ndarray) -> np.ndarray:
+    """Terms whose mean is the unbiased variance."""
+    return (values - values.mean()) ** 2 * (len(values) / (len(values) - 1))
+
+
+def _share_above(ranked: np.ndarray, threshold: float) -> float:
+    return (len(ranked) - int(ranked.searchsorted(threshold, side="right"))) / len(ranked)
+
+
+def _margins(mean: float, variance: float, count: int, risk: float = RISK) -> tuple[float, float]:
+    """Below and above the mean of terms in [0, 1]."""
+    return beta_margin(1 - mean, variance, count, risk), beta_margin(mean, variance, count, risk)
