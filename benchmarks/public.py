@@ -8,9 +8,10 @@ docs/general-model.md says where the files come from. Each is given the paper's 
 import sys
 from pathlib import Path
 
+from glunet.datagen.solvers.catalogue import solver
+
 from glunet.app import batches
 from glunet.core import defaults
-from glunet.datagen.solvers.catalogue import solver
 from glunet.io.permeability import open_fields
 from glunet.uq.studies.general import measure, summarise
 
