@@ -7,7 +7,6 @@ import numpy as np
 
 from glunet.core.settings import Provenance, SolverSettings
 from glunet.datagen.solvers.elements import Medium
-from glunet.datagen.solvers.level import coarsened
 from glunet.datagen.solvers.solver import Solver, stacked
 from glunet.io import dataset, hdf5
 
@@ -28,7 +27,7 @@ def solve_finer(mc: Path, solver: SolverSettings, output: Path, provenance: Prov
         if 2 * factor <= limit:  # twice as fine as this field was really solved on
             kept.append(i)
             coarse.append(flow)
-            fine.append(coarsened(solve.level(2 * factor)(medium), factor))
+            fine.append(solve.split(medium, 2 * factor, output=2))
             fine_K.append(medium.refined(2).permeability())
     with hdf5.create(output, provenance) as file:
         if len(kept) > 1:

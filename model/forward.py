@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from glunet.core.arrays import cells_at_nodes
 from glunet.core.errors import InputError
 from glunet.core.inactive import Aquifer, finite_log
 from glunet.core.problem import Problem
@@ -48,17 +49,11 @@ def _keep_to_aquifer(flow: np.ndarray, aquifer: Aquifer) -> None:
     """Give one field's flow (3, y, x) the solver's conventions."""
     p = flow[0]
     for region in aquifer.closed:  # ∫p = 0 over each
-        weights = _cells_at_nodes(aquifer.regions == region)
+        weights = cells_at_nodes(aquifer.regions == region)
         p[weights > 0] -= np.average(p, weights=weights)
-    outside = _cells_at_nodes(aquifer.active) == 0
+    outside = cells_at_nodes(aquifer.active) == 0
     p[outside] = np.nan
     flow[1:, outside] = 0
-
-
-def _cells_at_nodes(cells: np.ndarray) -> np.ndarray:
-    """How many cells of a mask (y, x) touch each node."""
-    padded = np.pad(cells, 1).astype(int)
-    return padded[:-1, :-1] + padded[:-1, 1:] + padded[1:, :-1] + padded[1:, 1:]
 
 
 def _precision(K: np.ndarray, problem: Problem) -> np.dtype:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glunet.core.arrays import cells_at_nodes
 from glunet.core.grid import ALONG, Grid
 from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
@@ -36,7 +37,7 @@ class Medium:
         """K as a user would give it: zero in the inactive cells, or at the nodes that touch no active one."""
         active = self.aquifer.active
         if self.grid.at == "nodes":
-            active = corner_values(np.pad(active, 1)).any(axis=0).reshape(self.grid.node_shape)
+            active = cells_at_nodes(active) > 0
         return self.K * active
 
     def refined(self, factor: int) -> "Medium":

@@ -59,7 +59,7 @@ class HybridSolver(MixedElements):
                 total += step * part
             residual, previous = residual + step * response, error
 
-            span = abs(state.traces).max()
+            span = float(abs(state.traces).max())
             if abs(correction).max() <= TOLERANCE * span and error <= TOLERANCE**2 * cells.power(state.velocity, span):
                 return state
         raise InputError("The solve did not converge. Lower the contrast of K, or write 0 for impermeable cells.")

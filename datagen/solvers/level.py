@@ -33,19 +33,6 @@ class Level:
         return flow
 
 
-def coarsened(flow: Flow, factor: int) -> Flow:
-    """A flow on the grid whose cells were split into factor × factor."""
-    if factor == 1:
-        return flow
-    ny, nx = (n // factor for n in flow["cell_pressure"].shape)
-    return flow | {
-        "output": flow["output"][:, ::factor, ::factor].copy(),
-        "cell_pressure": flow["cell_pressure"].reshape(ny, factor, nx, factor).mean(axis=(1, 3)),
-        "flux_x": flow["flux_x"][:, ::factor].reshape(ny, factor, nx + 1).sum(axis=1),
-        "flux_y": flow["flux_y"][::factor].reshape(ny + 1, nx, factor).sum(axis=2),
-    }
-
-
 @cache
 def _method(name: str) -> type[MixedElements]:
     return pkgutil.resolve_name(METHODS[name])

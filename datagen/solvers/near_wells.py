@@ -6,19 +6,22 @@ each field's K. This is Peaceman's correction, found numerically for any place i
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from glunet.core.arrays import Arrays
+from glunet.core.arrays import Arrays, cells_at_nodes, node_footprint, sum_at_nodes
 from glunet.core.conditions import Well
-from glunet.core.grid import ALONG, Grid
+from glunet.core.grid import ALONG, Grid, Span
 from glunet.core.potential import REACH, local_K, mean_potential, narrow_wells, nearer_sides, potential
 from glunet.core.problem import Problem
 from glunet.datagen.solvers.elements import Medium
 from glunet.datagen.solvers.hybrid import HybridSolver
 from glunet.datagen.solvers.recovery import Flow, Recovery
+
+SAMPLES = 12  # a cell's side, at which the exact flow is sampled
+MAX_DEPARTURE = 2.0  # of ln K from the well's, up to which a term of first order can be trusted
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Defect:
     nodes: tuple[slice, slice]
     at_nodes: np.ndarray
     in_wells: dict[int, float]  # by the index of each well in the patch
+    sensitivity: np.ndarray  # the derivative of the defect in the well itself, by ln K at each node
 
 
 @dataclass(frozen=True)
@@ -44,68 +48,93 @@ class Rim:
 class NearWells:
     def __init__(self, problem: Problem, degree: int) -> None:
         self.grid, self.wells = problem.grid, problem.wells
-        self.defects = [(well, defect(problem, well, degree)) for well in narrow_wells(problem)]
+        narrow = narrow_wells(problem)
+        self.defects = {i: Patch(problem, well).defect(degree) for i, well in enumerate(self.wells) if well in narrow}
 
     def correct(self, flow: Flow, medium: Medium) -> None:
         if not self.defects:
             return
-        K = medium.permeability()
-        in_wells = {well: local_K(K[None], self.grid, well)[0] for well in self.wells}
-        at_nodes = K
+        K = at_nodes = medium.permeability()
+        in_wells = [local_K(K[None], self.grid, well)[0] for well in self.wells]
         if self.grid.at == "cells":
-            padded = np.pad(K, 1, "edge")
-            at_nodes = (padded[:-1, :-1] + padded[:-1, 1:] + padded[1:, :-1] + padded[1:, 1:]) / 4
-        # Across a plane contact, a well's potential goes with the mean of the two K.
-        for well, each in self.defects:
-            flow["output"][0][each.nodes] += well.rate * each.at_nodes / ((in_wells[well] + at_nodes[each.nodes]) / 2)
-            for i, miss in each.in_wells.items():
-                flow["well_pressure"][i] += well.rate * miss / ((in_wells[well] + in_wells[self.wells[i]]) / 2)
+            at_nodes = cells_at_nodes(K) / cells_at_nodes(np.ones_like(K))
+        for i, defect in self.defects.items():
+            # Across a plane contact, a well's potential goes with the mean of the two K.
+            rate, own = self.wells[i].rate, in_wells[i]
+            flow["output"][0][defect.nodes] += rate * defect.at_nodes / ((own + at_nodes[defect.nodes]) / 2)
+            for j, miss in defect.in_wells.items():
+                flow["well_pressure"][j] += rate * miss / ((own + in_wells[j]) / 2)
+            if self.grid.at == "nodes" and K[defect.nodes].all():
+                departure = (medium.log_K[defect.nodes] - np.log(own)).clip(-MAX_DEPARTURE, MAX_DEPARTURE)
+                flow["well_pressure"][i] += rate * (defect.sensitivity * departure).sum() / own
 
 
-def defect(problem: Problem, well: Well, degree: int) -> Defect:
-    grid = problem.grid
-    columns, rows = (_around(grid, span, axis) for axis, span in enumerate((well.x, well.y)))
-    x, y = (
-        np.arange(grid.node_shape[1])[columns] * grid.spacing[0],
-        np.arange(grid.node_shape[0])[rows] * grid.spacing[1],
-    )
-    exact = potential(problem, well, x, y[:, None])
+class Patch:
+    """The cells within reach of a well, as a problem of their own with the exact pressure on its rim."""
 
-    def moved(other: Well, rate: float) -> Well:
-        return replace(
-            other, x=(other.x[0] - x[0], other.x[1] - x[0]), y=(other.y[0] - y[0], other.y[1] - y[0]), rate=rate
-        )
+    def __init__(self, whole: Problem, well: Well) -> None:
+        self.whole, self.well, grid = whole, well, whole.grid
+        columns, rows = _around(grid, well.x, axis=0), _around(grid, well.y, axis=1)
+        self.nodes = rows, columns
+        self.x = np.arange(columns.start, columns.stop) * grid.spacing[0]
+        self.y = np.arange(rows.start, rows.stop) * grid.spacing[1]
+        self.exact = potential(whole, well, self.x, self.y[:, None])
+        self.neighbours = {i: other for i, other in enumerate(whole.wells) if self._holds(other)}
 
-    def inside(other: Well) -> bool:
-        slack = 1e-9 * min(grid.spacing)
-        return all(at[0] - slack <= span[0] and span[1] <= at[-1] + slack for at, span in ((x, other.x), (y, other.y)))
+        conditions: list[Any] = [self._moved(other, rate=0.0) for other in self.neighbours.values()]
+        conditions.append(self._moved(well, rate=1.0))
+        ny, nx = grid.node_shape
+        on_boundary = columns.start == 0, columns.stop == nx, rows.start == 0, rows.stop == ny
+        # A wall stays one if the potential has an image in it.
+        walls = [side for side in nearer_sides(grid, well) if on_boundary[side] and not whole.arrays.open_sides[side]]
+        conditions += [Rim(side, tuple(self.exact[along])) for side, along in enumerate(ALONG) if side not in walls]
+        size, cells = (np.ptp(self.x), np.ptp(self.y)), (len(self.x) - 1, len(self.y) - 1)
+        self.problem = Problem.of(Grid(size, cells, "cells"), conditions)
 
-    # The patch has the exact pressure on its rim, except along a wall in which the potential has an image.
-    neighbours = {i: other for i, other in enumerate(problem.wells) if inside(other)}
-    conditions: list[Any] = [*(moved(other, 0.0) for other in neighbours.values()), moved(well, 1.0)]
-    on_boundary = (
-        columns.start == 0,
-        columns.stop == grid.node_shape[1],
-        rows.start == 0,
-        rows.stop == grid.node_shape[0],
-    )
-    for side, along in enumerate(ALONG):
-        if not (on_boundary[side] and side in nearer_sides(grid, well) and not problem.arrays.open_sides[side]):
-            conditions.append(Rim(side, tuple(exact[along])))
-    patch = Problem.of(Grid((x[-1] - x[0], y[-1] - y[0]), (len(x) - 1, len(y) - 1), "cells"), conditions)
+    def defect(self, degree: int) -> Defect:
+        elements = HybridSolver(self.problem, degree)
+        uniform = Medium.of(np.ones(self.problem.grid.cell_shape), self.problem)
+        coefficients = elements(uniform)
+        flow = Recovery(elements)(coefficients, uniform)
+        at_nodes = np.where(np.isnan(self.problem.arrays.fixed_pressure), self.exact - flow["output"][0], 0)
+        in_wells = {
+            i: mean_potential(self.whole, self.well, other) - pressure
+            for (i, other), pressure in zip(self.neighbours.items(), flow["well_pressure"], strict=False)
+        }
+        # The pressure in a well of unit rate is the power ∫ K⁻¹ u², so its derivative by ln K is −u².
+        cell, shape = elements.cell, self.problem.grid.cell_shape
+        power = cell.bilinear.T @ ((cell.values @ coefficients.velocity) ** 2).sum(axis=0)
+        sensitivity = sum_at_nodes(power.reshape(2, 2, *shape)) - self._exact_power()
+        # What the samples miss lies at the well.
+        inside = self.problem.wells[-1]
+        nodes, weights = node_footprint(self.problem.grid, inside.x, inside.y)
+        own = mean_potential(self.whole, self.well, self.well) - flow["well_pressure"][-1]
+        sensitivity[nodes] -= weights * (own + sensitivity.sum())
+        return Defect(self.nodes, at_nodes, in_wells, sensitivity)
 
-    elements = HybridSolver(patch, degree)
-    uniform = Medium.of(np.ones(patch.grid.cell_shape), patch)
-    flow = Recovery(elements)(elements(uniform), uniform)
-    at_nodes = np.where(np.isnan(patch.arrays.fixed_pressure), exact - flow["output"][0], 0)
-    in_wells = {
-        i: mean_potential(problem, well, other) - pressure
-        for (i, other), pressure in zip(neighbours.items(), flow["well_pressure"], strict=False)
-    }
-    return Defect((rows, columns), at_nodes, in_wells)
+    def _exact_power(self) -> np.ndarray:
+        """∫ |∇Φ|² × the hat function of each node."""
+        x, y = (np.linspace(at[0], at[-1], SAMPLES * (len(at) - 1) + 1) for at in (self.x, self.y))
+        dx, dy = x[1] - x[0], y[1] - y[0]
+        values = potential(self.whole, self.well, x, y[:, None])
+        along_x, along_y = (np.diff(values, axis=1) / dx) ** 2, (np.diff(values, axis=0) / dy) ** 2
+        power = (along_x[1:] + along_x[:-1] + along_y[:, 1:] + along_y[:, :-1]) * dx * dy / 2
+        middle = (np.arange(SAMPLES) + 0.5) / SAMPLES
+        hats = np.array([1 - middle, middle])
+        by_cell = power.reshape(len(self.y) - 1, SAMPLES, len(self.x) - 1, SAMPLES)
+        return sum_at_nodes(np.einsum("aj,bi,yjxi->abyx", hats, hats, by_cell))
+
+    def _holds(self, well: Well) -> bool:
+        slack = 1e-9 * min(self.whole.grid.spacing)
+        spans = (self.x, well.x), (self.y, well.y)
+        return all(at[0] - slack <= low and high <= at[-1] + slack for at, (low, high) in spans)
+
+    def _moved(self, well: Well, rate: float) -> Well:
+        x, y = self.x[0], self.y[0]
+        return Well((well.x[0] - x, well.x[1] - x), (well.y[0] - y, well.y[1] - y), rate)
 
 
-def _around(grid: Grid, span: tuple[float, float], axis: int) -> slice:
+def _around(grid: Grid, span: Span, axis: int) -> slice:
     """The nodes of one axis within reach of a well."""
     reach, h = REACH * max(grid.spacing), grid.spacing[axis]
     first = math.floor(round((span[0] - reach) / h, 9))

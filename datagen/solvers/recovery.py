@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.polynomial import legendre
 
-from glunet.core.arrays import footprint
+from glunet.core.arrays import cells_at_nodes, footprint, sum_at_nodes
 from glunet.core.grid import ALONG
 from glunet.datagen.solvers.cell import corner_values
 from glunet.datagen.solvers.elements import Coefficients, Medium, MixedElements
@@ -22,7 +22,6 @@ class Recovery:
         self.ends = legendre.legvander([-1, 1], degree - 1)
         footprints = (footprint(self.grid, well.x, well.y) for well in elements.problem.wells)
         self.wells = [(cells, moments[:degree, :degree]) for cells, moments in footprints]
-        self.touching = self._at_nodes(np.ones((4, *self.grid.cell_shape)))
 
     def __call__(self, coefficients: Coefficients, medium: Medium) -> Flow:
         velocity, pressure, traces = coefficients
@@ -34,11 +33,9 @@ class Recovery:
 
         output = np.empty((3, *self.grid.node_shape))
         output[0] = self._nodal_pressure(traces, medium) + self.arrays.datum
-        touching = self.touching
         if not aquifer.whole:
             pressure = np.where(aquifer.active.ravel(), pressure, np.nan)
-            touching = self._at_nodes(np.array([aquifer.active] * 4)).clip(min=1)
-        output[1:] = self._at_nodes((self.cell.corners @ velocity).reshape(2, 4, *shape)) / touching
+        output[1:] = mean_at_nodes((self.cell.corners @ velocity).reshape(2, 2, 2, *shape), aquifer.active)
         output[self.arrays.no_flow] = 0  # it is already, but for rounding
 
         left, right, bottom, top = (self.cell.outflow[:: self.degree] @ velocity).reshape(4, *shape)
@@ -67,7 +64,7 @@ class Recovery:
             weights = weights * medium.aquifer.active.ravel()
         ends = self.ends @ traces.reshape(4, self.degree, -1) * weights[:, None]  # (face, end, cell)
         sums = np.array([[ends[a] + ends[b], weights[a[0]] + weights[b[0]]] for a, b in FACES_AT_CORNER])
-        total, weight = self._at_nodes(sums.swapaxes(0, 1).reshape(2, 4, *self.grid.cell_shape))
+        total, weight = sum_at_nodes(sums.swapaxes(0, 1).reshape(2, 2, 2, *self.grid.cell_shape))
         return total / np.where(weight > 0, weight, np.nan)
 
     def _close_walls(self, flux_x: np.ndarray, flux_y: np.ndarray, medium: Medium) -> None:
@@ -80,10 +77,7 @@ class Recovery:
             for faces in flux_x[:, :-1], flux_x[:, 1:], flux_y[:-1], flux_y[1:]:
                 faces[inactive] = 0
 
-    def _at_nodes(self, corners: np.ndarray) -> np.ndarray:
-        """(…, corner, cell y, cell x) → (…, y, x): at each node, the sum over the cells that touch it."""
-        ny, nx = self.grid.cell_shape
-        total = np.zeros((*corners.shape[:-3], ny + 1, nx + 1))
-        for corner, (j, i) in enumerate(np.ndindex(2, 2)):
-            total[..., j : j + ny, i : i + nx] += corners[..., corner, :, :]
-        return total
+
+def mean_at_nodes(corners: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """Of values (…, 2, 2, cell y, cell x) that are zero in inactive cells: the mean over the active cells at a node."""
+    return sum_at_nodes(corners) / np.maximum(cells_at_nodes(active), 1)

@@ -1,5 +1,6 @@
 """The finite element solver as a forward model. It gives each field as fine a grid as that field needs."""
 
+import math
 from functools import lru_cache, partial
 
 import numpy as np
@@ -10,8 +11,9 @@ from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
 from glunet.datagen.solvers import indicators
+from glunet.datagen.solvers.coarsening import coarsened, projected
 from glunet.datagen.solvers.elements import Medium
-from glunet.datagen.solvers.level import Level, coarsened
+from glunet.datagen.solvers.level import Level
 from glunet.datagen.solvers.recovery import Flow
 
 MAX_FACTOR = 8  # by which cells are split, unless the settings ask for more
@@ -24,7 +26,7 @@ class Solver:
         if not self.supports(problem):
             raise InputError("The finite element solver does not model all of this problem's conditions.")
         self.problem, self.settings = problem, settings
-        self.finest = max(settings.refine, min(MAX_FACTOR, problem.grid.max_refinement))
+        self.finest = settings.refine * max(min(MAX_FACTOR, problem.grid.max_refinement) // settings.refine, 1)
         self.level = lru_cache(maxsize=4)(partial(Level, problem, settings))
 
     def supports(self, problem: Problem) -> bool:
@@ -35,14 +37,23 @@ class Solver:
 
     def flow(self, medium: Medium) -> tuple[Flow, int]:
         """One field's flow on the problem's grid, and the factor by which its cells were split."""
-        factor = min(max(self.settings.refine, indicators.least_factor(medium)), self.finest)
-        flow = coarsened(self.level(factor)(medium), factor)
+        asked = self.settings.refine
+        factor = min(asked * math.ceil(max(indicators.least_factor(medium), 1) / asked), self.finest)
+        flow = self.split(medium, factor)
         while factor < self.finest and indicators.suspect(medium, flow, factor):
             coarse, factor = flow, min(2 * factor, self.finest)
-            flow = coarsened(self.level(factor)(medium), factor)
+            flow = self.split(medium, factor)
             if indicators.settled(coarse, flow):
                 break
         return flow, factor
+
+    def split(self, medium: Medium, factor: int, output: int = 1) -> Flow:
+        """Solve with the cells split by `factor`, and give the flow with them split by `output`."""
+        # On nodes, the velocity at a point converges, so the grid that was asked for gives it.
+        pointwise = self.settings.refine if medium.grid.at == "nodes" else 1
+        between = output * pointwise
+        flow = projected(self.level(factor)(medium), factor // between, medium.refined(between), self.settings.degree)
+        return coarsened(flow, pointwise)
 
 
 def stacked(problem: Problem, K: np.ndarray, flows: list[Flow]) -> Solution:

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from typing import Any
 
 from glunet.app import batches, outputs
-from glunet.app.report import report
 from glunet.core import config, defaults, progress
 from glunet.core.settings import SolverSettings
 from glunet.io.permeability import Fields, open_fields
@@ -79,6 +78,8 @@ def _sinks(args: Namespace, fields: Fields, case: Mapping[str, Any], settings: M
     if args.plot:
         sinks.append(outputs.plot(args.plot, fields))
     if args.report:
+        from glunet.app.report import report  # Matplotlib is slow to load
+
         sinks.append(report(args.report, fields, config.monte_carlo(case, fields.problem)))
     sinks.append(outputs.data(args.output, fields, {"command": args.command, "log": args.log, **settings}))
     return sinks

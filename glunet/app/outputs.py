@@ -5,8 +5,6 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from glunet.app.batches import NODAL, Batch
 from glunet.core.errors import InputError
 from glunet.io import dataset, files, hdf5, vtk
@@ -69,11 +67,9 @@ def plot(path: Path, fields: Fields) -> Iterator[Write]:
         def write(start: int, batch: Batch) -> None:
             if start > 0:
                 return
-            with np.errstate(divide="ignore"):  # ln K is −∞ in impermeable rock
-                log_K = np.log(batch["input"][0, 0])
             predicted = "solved" in batch and not batch["solved"][0]
             std = batch["std"][0] if predicted else None
-            figure = maps.flows({"": (log_K, batch["output"][0])}, fields.problem, std)
+            figure = maps.flows({"": (batch["input"][0, 0], batch["output"][0])}, fields.problem, std)
             figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=120)
 
         yield write

@@ -43,7 +43,7 @@ class Arrays:
     @cached_property
     def node_sources(self) -> np.ndarray:
         """∫ f × the hat function of each node."""
-        return _at_nodes(self.corner_sources)
+        return sum_at_nodes(self.corner_sources)
 
     @cached_property
     def open_sides(self) -> tuple[bool, ...]:
@@ -102,7 +102,7 @@ def node_footprint(grid: Grid, x: Span, y: Span) -> tuple[tuple[slice, slice], n
     """The nodes around a rectangle, and their weights in the mean of a bilinear function over it."""
     (rows, columns), moments = footprint(grid, x, y)
     nodes = slice(rows.start, rows.stop + 1), slice(columns.start, columns.stop + 1)
-    return nodes, _at_nodes(_at_corners(moments))
+    return nodes, sum_at_nodes(_at_corners(moments))
 
 
 def _moments(span: Span, h: float, count: int) -> tuple[slice, np.ndarray]:
@@ -123,9 +123,15 @@ def _at_corners(sources: np.ndarray) -> np.ndarray:
     return np.einsum("aj,bi,jiyx->abyx", hats, hats, sources[:2, :2])
 
 
-def _at_nodes(corners: np.ndarray) -> np.ndarray:
-    ny, nx = corners.shape[2:]
-    total = np.zeros((ny + 1, nx + 1))
+def sum_at_nodes(corners: np.ndarray) -> np.ndarray:
+    """From values (…, 2, 2, cell y, cell x) at the cells' corners, to their sum (…, y, x) at each node."""
+    ny, nx = corners.shape[-2:]
+    total = np.zeros((*corners.shape[:-4], ny + 1, nx + 1))
     for j, i in np.ndindex(2, 2):
-        total[j : j + ny, i : i + nx] += corners[j, i]
+        total[..., j : j + ny, i : i + nx] += corners[..., j, i, :, :]
     return total
+
+
+def cells_at_nodes(cells: np.ndarray) -> np.ndarray:
+    """At each node, the sum of a value (y, x) over the cells that touch it. Of a mask, it is their number."""
+    return sum_at_nodes(np.broadcast_to(cells.astype(float), (2, 2, *cells.shape)))

@@ -12,6 +12,7 @@ import numpy as np
 from glunet.core.arrays import node_footprint
 from glunet.core.conditions import Well
 from glunet.core.grid import Grid
+from glunet.core.inactive import active_cells
 from glunet.core.potential import REACH, K_at, local_K, locate, mean_potential, narrow_wells, potential
 from glunet.core.problem import Problem
 
@@ -44,7 +45,11 @@ def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Point
     base = np.take_along_axis(pressure, bilinear.argmax(axis=0)[None, None], axis=1)
     rise = np.where(weights > 0, weights * (pressure - base), 0)  # a corner that has no weight may have no pressure
     velocity = (bilinear * values[:, 1:]).sum(axis=2)
-    return np.concatenate([base + rise.sum(axis=1, keepdims=True), velocity], axis=1)
+    result = np.concatenate([base + rise.sum(axis=1, keepdims=True), velocity], axis=1)
+    np.clip(result[:, 0], *problem.arrays.pressure_bounds, out=result[:, 0])
+    if not K.all():
+        result = np.where(_in_aquifer(K, grid, x, y)[:, None], result, np.array([[np.nan], [0], [0]]))
+    return result
 
 
 def in_wells(problem: Problem, K: np.ndarray, pressure: np.ndarray) -> np.ndarray:
@@ -60,8 +65,8 @@ def in_wells(problem: Problem, K: np.ndarray, pressure: np.ndarray) -> np.ndarra
 
 def within_reach(grid: Grid, well: Well, x: np.ndarray | float, y: np.ndarray | float) -> np.ndarray:
     reach = REACH * max(grid.spacing)
-    near_x = abs(x - well.centre[0]) < reach + well.extent[0] / 2
-    near_y = abs(y - well.centre[1]) < reach + well.extent[1] / 2
+    near_x = np.abs(x - well.centre[0]) < reach + well.extent[0] / 2
+    near_y = np.abs(y - well.centre[1]) < reach + well.extent[1] / 2
     return np.logical_and(near_x, near_y)
 
 
@@ -91,6 +96,13 @@ def _well_weights(problem: Problem) -> list[tuple[tuple[slice, slice], np.ndarra
                 excesses.append((source, (weights * at_nodes).sum() - mean_potential(problem, source, well)))
         table.append((nodes, weights, excesses))
     return table
+
+
+def _in_aquifer(K: np.ndarray, grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(n, point). A point on a face or a node is in it if any cell that it touches is active."""
+    dx, dy = 1e-6 * np.array([[-1, 1, -1, 1], [-1, -1, 1, 1]])[..., None]
+    rows, columns, _, _ = locate(grid, x + dx * grid.spacing[0], y + dy * grid.spacing[1])
+    return active_cells(K, grid)[:, rows, columns].any(axis=1)
 
 
 def _corners(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -48,7 +48,7 @@ def write(
     )
     page.figure(
         "sample",
-        maps.flows({"": (best.arrays["sample_g"], best.arrays["sample_solver"])}, best.problem),
+        maps.flows({"": (best.arrays["sample_K"], best.arrays["sample_solver"])}, best.problem),
         "One test field with its streamlines and wells (blue injects, red pumps), and its flow by finite elements.",
     )
     page.heading("Monte Carlo answers")
@@ -61,7 +61,14 @@ def write(
             else "."
         )
     )
-    statistics.add(page, best.problem, arrays, answers["quantities"], answers["solves"] + answers["surrogate_samples"])
+    quantities = answers["quantities"]
+    page.text(
+        f"“Grid” is how far an estimate moves on a grid twice as fine, judged from {answers['finer_solves']} fields "
+        "that were solved again. No interval includes it. Where it is the larger, raise solver.refine, not the samples."
+        if answers["finer_solves"]
+        else "A grid twice as fine is past the limit, so the grid's own error is unknown. No interval includes it."
+    )
+    statistics.add(page, best.problem, arrays, quantities, answers["solves"])
     add_accuracy(page, models, name)
     add_distributions(page, models, name)
     add_costs(page, models, stages)
@@ -74,6 +81,7 @@ def write(
         "models": {model.name: model.metrics for model in models},
         "solver": {"seconds": {"per_field": solver_seconds}},
         "monte_carlo": answers,
+        "resolution": {key: each["resolution"] and each["resolution"]["mean"] for key, each in quantities.items()},
         "stages": stages,
         "settings": case,
     }
@@ -99,7 +107,8 @@ def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
         ["model", "velocity error", "R²", "R² of p", "R² of ux", "R² of uy", "R², one mean", "MSE", "mass imbalance"],
         rows,
         "On the test fields. Velocity error is ‖û − u‖ / ‖u‖, averaged. R² is 1 for a perfect model and 0 for one "
-        "that gives each node's mean; “one mean” measures against a single mean over all nodes, which flatters. Mass "
+        "that gives each node's mean. The first takes p times K over the domain's length, so that no unit changes it;"
+        " “one mean” measures against a single mean over all nodes, which flatters. Mass "
         "imbalance is the water gained or lost in boxes of the domain, as a share of the flow; it is taken from "
         "nodal values, so even the solver's is not zero.",
     )

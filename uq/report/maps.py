@@ -64,11 +64,11 @@ class Sheet:
 def flows(
     samples: Mapping[str, tuple[np.ndarray, np.ndarray]], problem: Problem, std: np.ndarray | None = None
 ) -> Figure:
-    """A row for each named (ln K, flow), with its streamlines and wells; and perhaps a row for a standard deviation."""
+    """A row for each named (K, flow), with its streamlines and wells; and perhaps a row for a standard deviation."""
     sheet = Sheet(len(samples) + (std is not None), [1] * 4, problem)
     x, y = (np.linspace(0, length, n + 1) for length, n in zip(problem.grid.size, problem.grid.cells, strict=True))
-    for row, (name, (g, flow)) in enumerate(samples.items()):
-        ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): g})
+    for row, (name, (K, flow)) in enumerate(samples.items()):
+        ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): np.log(np.where(K > 0, K, np.nan))})
         ax.streamplot(x, y, flow[1], flow[2], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)
         for well in problem.wells:
             box = Rectangle((well.x[0], well.y[0]), np.ptp(well.x), np.ptp(well.y), fill=False, linewidth=2)

@@ -84,7 +84,7 @@ def add_figures(page: Page, runs: Runs) -> None:
     first = {name: case["glunet"][-1] for name, case in runs.items()}
     problem = next(iter(first.values())).problem
     page.heading("Figures 1, 5 and 6")
-    samples = {f"{name}:": (run.arrays["sample_g"], run.arrays["sample_solver"]) for name, run in first.items()}
+    samples = {f"{name}:": (run.arrays["sample_K"], run.arrays["sample_solver"]) for name, run in first.items()}
     page.figure("figure-1", maps.flows(samples, problem), "Figure 1: a field of each case, and its flow.")
 
     shortfalls = {f"1 − R² of {c}": {"": lambda run, c=c: 1 - run.metrics["test"][f"r2_{c}"]} for c in CHANNELS}

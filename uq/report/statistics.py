@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ from glunet.core.problem import Problem
 from glunet.uq.report import maps
 from glunet.uq.report.page import Page
 
+OPEN = "open"
+
 
 def describe(problem: Problem) -> str:
     rates = [well.rate for well in problem.wells]
-    sides = [f"the {fixed.side} at pressure {fixed.pressure:g}" for fixed in problem.fixed_sides]
+    sides = [f"the {fixed.side} at pressure {fixed.pressure:.12g}" for fixed in problem.fixed_sides]
     return (
         f"Steady flow, u = −K∇p, through a rectangle of {problem.grid.size[0]:g} × {problem.grid.size[1]:g} on "
         f"{problem.grid.cells[0]} × {problem.grid.cells[1]} cells. Wells: {sum(r > 0 for r in rates)} injecting and "
@@ -29,39 +33,53 @@ def describe(problem: Problem) -> str:
 def add(
     page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantities: Mapping[str, Any], fields: int
 ) -> None:
-    if fields < 100:
-        page.text(f"With only {fields} fields, the intervals of variances hold less often than they promise.")
-    levels = list(next(iter(quantities.values()))["quantiles"])
+    for name, quantity in quantities.items():
+        if missing := fields - quantity["fields"]:
+            page.text(f"{name}: {missing:,} of the {fields:,} fields have no aquifer there, and are left out.")
+    known = {name: quantity for name, quantity in quantities.items() if "mean" in quantity}
+
+    def cell(quantity: Mapping[str, Any], *keys: str) -> str:
+        text = interval(reduce(getitem, keys, quantity))
+        return f"{text}\ngrid {reduce(getitem, keys, quantity['resolution']):+.2g}" if quantity["resolution"] else text
+
+    levels = list(next(iter(known.values()))["quantiles"])
+    columns = ["mean"], ["variance"], *(["quantiles", level] for level in levels)
+    rows = [[name, *(cell(quantity, *keys) for keys in columns)] for name, quantity in known.items()]
+    if any(OPEN in text for row in rows for text in row[1:]):
+        page.text(
+            "An open end means that these fields cannot bound the estimate on that side: the tail is too heavy, or the "
+            "quantile too far out, for their number. The true value may lie far beyond the estimate. More fields help, "
+            "and the median and the chances can be trusted as they are."
+        )
     page.table(
         ["quantity", "mean", "variance", *(f"{100 * float(level):g}% quantile" for level in levels)],
-        [
-            [name, *map(interval, (q["mean"], q["variance"], *q["quantiles"].values()))]
-            for name, q in quantities.items()
-        ],
-        "Each estimate with its 95% confidence interval. A probe is read at the nearest node. The pressure drop is the "
-        "mean pressure in the injecting wells less that in the pumping wells, or against the fixed sides if one kind "
-        "is missing.",
+        rows,
+        "Each estimate with its 95% confidence interval. The pressure drop is the mean pressure in the injecting "
+        "wells less that in the pumping wells, or against the fixed sides if one kind is missing.",
     )
     page.table(
         ["event", "probability"],
         [
-            [f"{name} > {cut}", interval(p).replace("\n", " ")]
-            for name, q in quantities.items()
-            for cut, p in q["exceedance"].items()
+            [f"{name} > {threshold}", cell(quantity, "exceedance", threshold).replace("\n", "  ")]
+            for name, quantity in known.items()
+            for threshold in quantity["exceedance"]
         ],
         "Exceedance probabilities with 95% confidence intervals.",
     )
     page.figure(
         "statistics",
         maps.statistics(arrays, problem),
-        "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval.",
+        "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval. "
+        "These take the tails to be light: where the table has an open end, they are too narrow.",
     )
 
 
-def interval(estimate: Mapping[str, float | None]) -> str:
+def interval(estimate: Any) -> str:
     """With as many digits as the nearer end of the interval warrants."""
     value, *ends = (estimate[key] for key in ("value", "low", "high"))
-    reach = min((abs(end - value) for end in ends if end is not None and value), default=0)
-    digits = min(max(2, math.ceil(math.log10(abs(value) / reach)) + 1), 12) if value and reach else 4
-    text, low, high = ("unknown" if x is None else f"{x:.{digits}g}" for x in (value, *ends))
-    return f"{text}\n({low} to {high})"
+    reach = min((abs(end - value) for end in ends if end is not None and end != value), default=0)
+    digits = 4 if None in ends else 12
+    if value and reach:
+        digits = min(max(2, math.ceil(math.log10(abs(value) / reach)) + 1), 12)
+    low, high = (OPEN if end is None else f"{end:.{digits}g}" for end in ends)
+    return f"{value:.{digits}g}\n({low} to {high})"

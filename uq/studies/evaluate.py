@@ -10,19 +10,23 @@ import numpy as np
 import torch
 
 from glunet.core import progress
+from glunet.core.interpolation import Points
 from glunet.core.problem import Problem
 from glunet.core.settings import Provenance
+from glunet.core.solution import ForwardModel, Solution
 from glunet.io import dataset, hdf5
 from glunet.io.dataset import Group
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS
+from glunet.model.forward import NetworkModel
 from glunet.model.networks.network import Network, batch_size
-from glunet.uq.answers.montecarlo import Quantities
+from glunet.uq.answers.moments import Moments
 from glunet.uq.errorbars.predictor import Predictor
 from glunet.uq.errorbars.surrogate import batches
-from glunet.uq.studies.scores import Accuracy, Moments, moment_scores
+from glunet.uq.studies.scores import Accuracy, moment_scores
 
 BAND_FIELDS, BAND_DRAWS = 512, 32
+PLOTTED_PROBES = 6  # the first so many get figures of their densities
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Scores:
 @torch.inference_mode()
 def evaluate(
     variant: str,
-    probes: list[Any],
+    probes: Points,
     train: Path,
     test: Path,
     mc: Path,
@@ -57,36 +61,20 @@ def evaluate(
     network = (checkpoint.load_network(model) if model else NETWORKS[variant].load()()).mixed_precision()
     predictor = Predictor.load(model) if model else None
     history = predictor.description["history"] if predictor else []
+    trained_on = predictor.description["fields"] if predictor else 0
+    probes = tuple((x, y) for x, y in probes[:PLOTTED_PROBES])
     with dataset.open_set(test) as fields, dataset.open_set(mc) as many, dataset.open_set(train) as seen:
-        problem, size = fields.problem, batch_size(network, fields.problem)
-        quantities, trained_on = (
-            Quantities(problem, probes),
-            predictor.description["fields"] if predictor else 0,
-        )
-        g, y, _ = next(batches([fields], 1))
-        arrays = {"sample_g": g[0], "sample_solver": y[0], "sample": network(g, problem)[0]}
-
-        moments, at_probes = {"": Moments(), "_solver": Moments()}, {"": [], "_solver": []}  # type: ignore[var-annotated]
-        with progress.bar(len(many), f"evaluate {output.stem}") as bar:
-            for g, y, _ in batches([many], size):
-                for who, flow in ("", network(g, problem)), ("_solver", y):
-                    moments[who].add(flow)
-                    at_probes[who].append(quantities.at_probes(flow))
-                bar.update(len(g))
-        for who, each in moments.items():
-            arrays |= {
-                f"mean{who}": each.mean,
-                f"variance{who}": each.variance,
-                f"probes{who}": torch.cat(at_probes[who]),
-            }
+        problem, surrogate = fields.problem, NetworkModel(network, fields.problem)
+        sample = fields[:1].solution()
+        arrays = {"sample_K": sample.K[0], "sample_solver": sample.output[0], "sample": surrogate(sample.K).output[0]}
+        maps, map_scores = compare_statistics(surrogate, many, probes, f"evaluate {output.stem}")
+        arrays |= maps
         if predictor:
-            draws = (predictor.surrogate.draws(g, problem, BAND_DRAWS) for g, _, _ in batches([many[:BAND_FIELDS]]))
-            arrays["probes_draws"] = torch.cat([quantities.at_probes(each) for each in draws], dim=1)
-
+            arrays["probes_draws"] = draws_at_probes(predictor, many[:BAND_FIELDS], probes)
         metrics = {
             "test": accuracy(network, fields),
             **({"train": accuracy(network, seen[:trained_on])} if trained_on else {}),
-            "moments": moment_scores(*moments.values()),
+            "moments": map_scores,
             "seconds": {
                 "train": sum(epoch["seconds"] for epoch in history),
                 "per_field": time_per_field(network, fields),
@@ -103,14 +91,45 @@ def evaluate(
         }
     with hdf5.create(output, provenance) as file:
         hdf5.write_problem(file, problem)
-        file.update({name: values.numpy() for name, values in arrays.items()})
+        file.update(arrays)
         file.update(metrics=json.dumps(metrics), details=json.dumps(details))
 
 
+def compare_statistics(
+    surrogate: ForwardModel, fields: Group, probes: Points, label: str
+) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """The maps and the values at the probes, of the surrogate and (as …_solver) of the solver; and the scores."""
+    moments = {"": Moments(), "_solver": Moments()}
+    at_probes: dict[str, list[np.ndarray]] = {who: [] for who in moments}
+    with progress.bar(len(fields), label) as bar:
+        for part in fields.split(dataset.fields_at_once(fields.problem)):
+            truth = part.solution()
+            for who, solution in ("", surrogate(truth.K)), ("_solver", truth):
+                moments[who].add(solution.output)
+                at_probes[who].append(solution.at(probes))
+            bar.update(len(part))
+    arrays = {}
+    for who, each in moments.items():
+        arrays[f"mean{who}"], arrays[f"variance{who}"] = each.mean(), each.variance()
+        arrays[f"probes{who}"] = np.concatenate(at_probes[who])
+    return arrays, moment_scores(*moments.values())
+
+
+def draws_at_probes(predictor: Predictor, fields: Group, probes: Points) -> np.ndarray:
+    """(draw, n, 3, probe)."""
+    parts = []
+    for part in fields.split(max(1, dataset.fields_at_once(fields.problem) // 4)):
+        K, (log_K, _) = part.array("input")[:, 0], part.read()
+        draws = predictor.surrogate.draws(torch.from_numpy(log_K), fields.problem, BAND_DRAWS)
+        parts.append([Solution(fields.problem, K, draw).at(probes) for draw in draws.numpy()])
+    return np.concatenate(parts, axis=1)
+
+
 def accuracy(network: Network, fields: Group) -> dict[str, float]:
-    total = Accuracy(fields.problem)
-    for g, y, problem in batches([fields], batch_size(network, fields.problem)):
-        total.add(network(g, problem), y)
+    surrogate, total = NetworkModel(network, fields.problem), Accuracy(fields.problem)
+    for part in fields.split(dataset.fields_at_once(fields.problem)):
+        truth = part.solution()
+        total.add(surrogate(truth.K).output, truth)
     return total.result()
 
 

@@ -1,36 +1,16 @@
 """Scores of predictions against the solver, accumulated batch by batch in float64."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from glunet.core.problem import CHANNELS, Problem
+from glunet.core.solution import Solution
+from glunet.uq.answers.moments import Moments
 from glunet.uq.errorbars.surrogate import relative_size
-
-
-class Moments:
-    """The running mean and variance of each entry."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.shift = self.first = self.second = torch.zeros((), dtype=torch.float64)
-
-    def add(self, values: Tensor) -> None:
-        if not self.count:  # sums about a value near the mean lose no digits
-            self.shift = values.mean(dim=0)
-        deviations = (values - self.shift).double()
-        self.count += len(values)
-        self.first, self.second = self.first + deviations.sum(dim=0), self.second + deviations.square_().sum(dim=0)
-
-    @property
-    def mean(self) -> Tensor:
-        return self.shift + self.first / self.count
-
-    @property
-    def variance(self) -> Tensor:
-        return ((self.second - self.first**2 / self.count) / max(self.count - 1, 1)).clamp(min=0)
 
 
 class Accuracy:
@@ -38,50 +18,62 @@ class Accuracy:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.truth = problem, Moments()
-        self.squared = torch.zeros(3, dtype=torch.float64)
-        self.velocity_error = self.imbalance = self.solver_imbalance = 0.0
+        self.squared = np.zeros(3)
+        self.per_field: dict[str, list[float]] = {}
 
-    def add(self, prediction: Tensor, truth: Tensor) -> None:
-        self.truth.add(truth)
-        self.squared += (prediction - truth).double().square().sum(dim=(0, 2, 3))
-        self.velocity_error += relative_size(prediction - truth, truth).sum().item()
-        self.imbalance += mass_imbalance(prediction.numpy(), self.problem).sum()
-        self.solver_imbalance += mass_imbalance(truth.numpy(), self.problem).sum()
+    def add(self, prediction: np.ndarray, truth: Solution) -> None:
+        error = prediction - truth.output
+        self.truth.add(truth.output)
+        self.squared += np.nansum(np.square(error, dtype=float), axis=(0, 2, 3))
+        per_field: dict[str, Any] = {
+            "log_K": [np.log(K[K > 0], dtype=float).mean() for K in truth.K],
+            "velocity_error": relative_size(torch.from_numpy(error), torch.from_numpy(truth.output)).tolist(),
+            "mass_imbalance": mass_imbalance(Solution(self.problem, truth.K, prediction)),
+            "solver_mass_imbalance": mass_imbalance(Solution(self.problem, truth.K, truth.output)),
+        }
+        for name, values in per_field.items():
+            self.per_field.setdefault(name, []).extend(values)
 
     def result(self) -> dict[str, float]:
-        n, mean = self.truth.count, self.truth.mean
-        total = (n - 1) * self.truth.variance.sum(dim=(1, 2))
-        between_pixels = n * (mean - mean.mean()).square().sum()
+        means = {name: float(np.nanmean(values)) for name, values in self.per_field.items()}
+        # Eq. 22 adds pressures to velocities. Times K over length they are alike in any units, and the paper's are 1.
+        weights = np.array([np.exp(means.pop("log_K")) / math.sqrt(math.prod(self.problem.grid.size)), 1, 1])
+        count = np.broadcast_to(self.truth.count, self.truth.mean().shape)
+        within_nodes = np.nansum((count - 1) * self.truth.variance(), axis=(1, 2))
+        levels = self.truth.mean()
+        levels[0] -= self.problem.arrays.datum
+        levels *= weights[:, None, None]
+        between_nodes = np.nansum(count * (levels - np.nanmean(levels)) ** 2)
+        unexplained, total = weights**2 @ self.squared, weights**2 @ within_nodes
         return {
-            "mse": self.squared.sum().item() / (n * mean.numel()),
-            "r2": 1 - (self.squared.sum() / total.sum()).item(),
-            **{f"r2_{name}": 1 - (self.squared[c] / total[c]).item() for c, name in enumerate(CHANNELS)},
-            "r2_global_mean": 1 - (self.squared.sum() / (total.sum() + between_pixels)).item(),
-            "velocity_error": self.velocity_error / n,
-            "mass_imbalance": float(self.imbalance) / n,
-            "solver_mass_imbalance": float(self.solver_imbalance) / n,
+            "mse": float(self.squared.sum() / count.sum()),
+            "r2": float(1 - unexplained / total),
+            **{f"r2_{name}": float(1 - self.squared[c] / within_nodes[c]) for c, name in enumerate(CHANNELS)},
+            "r2_global_mean": float(1 - unexplained / (total + between_nodes)),
+            **means,
         }
 
 
-def mass_imbalance(flow: np.ndarray, problem: Problem) -> np.ndarray:
+def mass_imbalance(solution: Solution) -> np.ndarray:
     """For each field, the water that is gained or lost in a box from the origin to a node, as a share of the flow.
 
-    The root mean square over all such boxes. Fluxes come from the nodal values, so even the solver's is not zero.
+    The root mean square over all such boxes. With fluxes from nodal values, even the solver's is not zero.
     """
-    (hx, hy), flow = problem.grid.spacing, flow.astype(float)
-    qx, qy = hy * (flow[:, 1, 1:] + flow[:, 1, :-1]) / 2, hx * (flow[:, 2, :, 1:] + flow[:, 2, :, :-1]) / 2
-    excess = np.diff(qx, axis=2) + np.diff(qy, axis=1) - problem.arrays.cell_sources
-    throughput = np.maximum(abs(qx).sum(axis=1).max(axis=1), abs(qy).sum(axis=2).max(axis=1))
-    return np.sqrt(np.mean(excess.cumsum(axis=1).cumsum(axis=2) ** 2, axis=(1, 2))) / throughput
+    flux_x, flux_y = solution.flux_x.astype(float), solution.flux_y.astype(float)
+    excess = np.diff(flux_x, axis=2) + np.diff(flux_y, axis=1) - solution.problem.arrays.cell_sources
+    in_boxes = excess.cumsum(axis=1).cumsum(axis=2)
+    throughput = np.maximum(abs(flux_x).sum(axis=1).max(axis=1), abs(flux_y).sum(axis=2).max(axis=1))
+    return np.sqrt(np.mean(in_boxes**2, axis=(1, 2))) / throughput
 
 
 def moment_scores(surrogate: Moments, solver: Moments) -> dict[str, float]:
     """Table 2: R² over the pixels of each map."""
-    scores = {}
-    for c, name in enumerate(CHANNELS):
-        for kind, ours, true in ("mean", surrogate.mean, solver.mean), ("var", surrogate.variance, solver.variance):
-            scores[f"{kind}_{name}"] = 1 - ((ours[c] - true[c]).square().mean() / true[c].var(correction=0)).item()
-    return scores
+    maps = {"mean": (surrogate.mean(), solver.mean()), "var": (surrogate.variance(), solver.variance())}
+    return {
+        f"{kind}_{name}": float(1 - np.nanmean((ours[c] - true[c]) ** 2) / np.nanvar(true[c]))
+        for c, name in enumerate(CHANNELS)
+        for kind, (ours, true) in maps.items()
+    }
 
 
 def nll(error: Tensor, std: Tensor) -> Tensor:

@@ -114,7 +114,6 @@ rule monte_carlo:
     input:
         model=lambda w: network_file(w, "weights", case(w).control),
         source=source_file,
-        train="results/{case}/data/train.h5",
         mc="results/{case}/data/mc.h5",
         finer="results/{case}/scores/resolution.h5",
     output:

@@ -1,16 +1,14 @@
-"""The stage that needs both halves of the project: `uq` is handed fresh fields, and knows nothing of `datagen`."""
+"""A case's answers. `uq` is handed a source of fresh fields, and knows nothing of `datagen`."""
 
 import json
-from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from glunet.core.settings import Provenance
-from glunet.datagen.fields.prior import Prior
+from glunet.core.settings import MonteCarloSettings, Provenance
+from glunet.datagen.fields.sources import Gaussian
 from glunet.io import dataset, hdf5
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS
+from glunet.model.forward import NetworkModel
 from glunet.uq.answers import montecarlo
 
 
@@ -18,26 +16,26 @@ def monte_carlo(
     source: Path,
     kind: str,
     seed: int,
-    train: Path,
     mc: Path,
     finer: Path,
     control: str,
-    asked: Mapping[str, Any],
+    asked: MonteCarloSettings,
     output: Path,
     provenance: Provenance,
     model: Path | None = None,
 ) -> None:
     network = (checkpoint.load_network(model) if model else NETWORKS[control].load()()).mixed_precision()
-    draw = partial(Prior.load(source).draw, seed, "surrogate") if kind == "gaussian" else None
-    with dataset.open_set(train) as pilot, dataset.open_set(mc) as solved:
-        size = max(16, 8 * dataset.fields_at_once(pilot.problem))
-        statistics = montecarlo.estimate(network, draw, pilot[:size], solved, asked)
-    first = statistics.maps.first
+    fresh = Gaussian(source, seed) if kind == "gaussian" else None
+    with dataset.open_set(mc) as solved:
+        statistics = montecarlo.estimate(solved, asked, NetworkModel(network, solved.problem), fresh)
+    with dataset.open_groups(finer) as groups:
+        refinement = [group.solution() for group in groups]
     summary = {
         "model": control,
-        "solves": first.paired.count,
-        "surrogate_samples": first.extra.count,
-        "quantities": statistics.summary(),
+        "solves": len(solved),
+        "surrogate_samples": statistics.extra.shape[1],
+        "finer_solves": len(refinement[0]) if refinement else 0,
+        "quantities": statistics.summary(refinement),
     }
     with hdf5.create(output, provenance) as file:
         hdf5.write_problem(file, solved.problem)

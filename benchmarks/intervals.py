@@ -1,6 +1,6 @@
 """How often the 95% intervals of Monte Carlo answers hold, how often they are open, and how wide they are.
 
-./run python benchmarks/coverage.py [FIELDS [REPEATS]]
+./run python benchmarks/intervals.py [FIELDS [REPEATS]]
 
 Each problem is solved on a population of FIELDS fields, which is the truth for the samples drawn from it. A population
 understates the variance of a heavy tail, so lognormal laws with known moments are scored as well. The rows with
