@@ -20,7 +20,7 @@ from glunet.io import dataset, hdf5
 
 
 def solve_shard(
-    source: Path,
+    source: Path | None,
     kind: str,
     options: Mapping[str, Any],
     stream: str,
@@ -32,7 +32,7 @@ def solve_shard(
     problem: Problem | None = None,
 ) -> None:
     """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations."""
-    fields = SOURCES[kind](source, **options)
+    fields = SOURCES[kind](source or problem, **options)
     if isinstance(fields, Realisations):
         stop = len(fields.rows(stream, stop))
     assert stop

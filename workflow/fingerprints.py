@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,10 +20,11 @@ SETTLED = 2.0  # seconds, after which no file system gives a further edit the sa
 PATTERN = "[0-9a-f]{12}"
 
 # The tables of extensions. A job depends on the entries that its rule names, so that adding one reruns nothing.
+# A module that is named in any other text counts as imported there.
 TABLES = {
-    "glunet.model.catalogue": "NETWORKS",
-    "glunet.uq.errorbars.methods": "METHODS",
-    "glunet.io.readers.formats": "FORMATS",
+    "glunet.model.catalogue": ["NETWORKS"],
+    "glunet.uq.errorbars.methods": ["METHODS"],
+    "glunet.io.readers.formats": ["FORMATS", "MEASUREMENTS"],
 }
 
 
@@ -91,13 +93,13 @@ def _read(module: str) -> tuple[str, list[str]]:
     assert source
     text = source.read_bytes()
     tree = ast.parse(text)
-    tree.body = [statement for statement in tree.body if not _assigns(statement, TABLES.get(module))]
+    tree.body = [statement for statement in tree.body if not _assigns(statement, TABLES.get(module, []))]
     package = module if source.name == "__init__.py" else module.rpartition(".")[0]
-    data = []
-    if b"__file__" in text:
-        texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-        data = [_digest(path) for path in sorted(source.parent.iterdir()) if path.name in texts and path.is_file()]
-    return of([syntax(tree), data]), list(_imports(tree, package))
+    code = json.dumps(syntax(tree))
+    named = re.findall(r"'(glunet\.[\w.]+)(?::\w+)?'", code)
+    beside = sorted(source.parent.iterdir()) if b"__file__" in text else []
+    data = [_digest(path) for path in beside if f"'{path.name}'" in code and path.is_file()]
+    return of([code, data]), [*_imports(tree, package), *named]
 
 
 def syntax(node: Any) -> Any:
@@ -121,9 +123,9 @@ def _is_docstring(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
 
 
-def _assigns(statement: ast.stmt, name: str | None) -> bool:
+def _assigns(statement: ast.stmt, names: list[str]) -> bool:
     targets = statement.targets if isinstance(statement, ast.Assign) else [getattr(statement, "target", None)]
-    return any(isinstance(target, ast.Name) and target.id == name for target in targets)
+    return any(isinstance(target, ast.Name) and target.id in names for target in targets)
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[str]:

@@ -53,14 +53,14 @@ class Rule:
 
 
 class Job:
-    """One rule with its wildcards. An input is the name of another job's output, or the `Path` of a user's file."""
+    """A rule with its wildcards. An input is the name of another job's output, the `Path` of a user's file or None."""
 
     def __init__(self, plan: "Plan", rule: Rule, wildcards: Mapping[str, str]) -> None:
         self.plan, self.rule, self.wildcards = plan, rule, wildcards
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
-        return {name: paths for name, stated in self.rule.inputs.items() if (paths := self._value(stated)) is not None}
+        return {name: self._value(stated) for name, stated in self.rule.inputs.items()}
 
     @cached_property
     def outputs(self) -> dict[str, str]:
@@ -109,7 +109,8 @@ class Job:
             "paths": plain(self.inputs | self.outputs),
             "record": str(self.record),
         }
-        path = SCRATCH / f"{fingerprints.of(content)}.json"
+        name = fingerprints.of(content)
+        path = SCRATCH / "jobs" / name[:2] / f"{name}.json"  # a writer lists its folder, and there may be thousands
         if not path.exists():
             files.write_text(path, json.dumps(content))
         return str(path)
@@ -189,4 +190,6 @@ class Plan:
 
 
 def _listed(paths: Any) -> list[Any]:
+    if paths is None:
+        return []
     return list(paths) if isinstance(paths, list | tuple) else [paths]

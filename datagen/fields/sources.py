@@ -35,14 +35,14 @@ class Gaussian:
 
 @dataclass
 class Geology:
-    """Synthetic geology of mixed kinds, around a `mean` of ln K."""
+    """Synthetic geology of mixed kinds, around a `mean` of ln K, on the grid of a problem or of a source's file."""
 
-    path: Path
+    like: Problem | Path
     seed: int
     mean: float
 
     def __post_init__(self) -> None:
-        self.problem = _problem(self.path)
+        self.problem = self.like if isinstance(self.like, Problem) else _problem(self.like)
 
     def draw(self, stream: str, start: int, stop: int) -> np.ndarray:
         generators = (seeds.stream(self.seed, stream, i) for i in range(start, stop))

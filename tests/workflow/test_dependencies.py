@@ -73,7 +73,7 @@ def test_nothing_reruns_for_what_changes_no_result(copy, everything, expect):
         ("kle500", {"seed": 1}, ["kle500/*", "paper/*", "general/evaluate"], ["*/kle"]),
         ("measured", {"solver": {"degree": 1}}, ["measured/*"], ["*/kle"]),
         ("measured", {"wells": [{"x": [1, 2], "y": [1, 2], "rate": 1e-4}]}, ["measured/*"], ["*/kle"]),
-        ("measured", {"field": {"variance": 2}}, ["measured/*"], []),
+        ("kle500", {"field": {"variance": 2}}, ["kle500/*", "paper/*", "general/evaluate"], ["*mixed*", "*/active-*"]),
         ("own", {"seed": 1}, ["own/monte-carlo", "own/report"], []),
         ("own", {"monte_carlo": {"surrogate_samples": 5}}, ["own/report"], []),
         ("kle500", {"monte_carlo": {"surrogate_samples": 5, "quantiles": [0.1]}}, ANSWERS, []),
@@ -103,7 +103,7 @@ def test_a_moved_file_reruns_only_the_report_that_names_it_and_an_edited_one_its
         ("model/networks/densed.py", ["*densed", "kle500/report", "paper/*"], []),
         ("uq/errorbars/methods/laplace.py", ["*/assess-laplace", "*/uq-report"], []),
         ("uq/report/page.html", ["*report"], []),
-        ("datagen/solvers/solver.py", ["*"], ["*/kle", "*/realisations"]),
+        ("datagen/solvers/stream.py", ["*"], ["*/kle", "*/realisations"]),
     ],
     ids=str,
 )

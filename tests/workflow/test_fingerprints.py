@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from glunet.datagen import solvers
 from glunet.workflow import cache, fingerprints
 
 
@@ -50,6 +51,12 @@ def test_imports_count_wherever_they_run():
     found = fingerprints.modules("glunet.core.problem")
     assert {"glunet.core", "glunet.core.grid", "glunet.core.arrays"} <= found  # the last from within a function
     assert "glunet.model.networks.network" not in fingerprints.modules("glunet.model.catalogue")  # for its type alone
+
+
+def test_a_module_that_is_named_in_text_counts_unless_its_rule_is_to_name_it():
+    found = fingerprints.modules("glunet.datagen.shards")
+    assert {path.partition(":")[0] for path in solvers.METHODS.values()} <= found
+    assert "glunet.io.readers.text" not in fingerprints.modules("glunet.workflow.stages.prior")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,11 @@ def source_file(w):
     return ancient(source_job(w).outputs["output"])
 
 
+def source_to_solve(w):
+    """Mixed geology needs only the grid, which the settings give unless a user's files do."""
+    return None if w.set in cases.MIXED_SETS and not case(w).realisations else source_file(w)
+
+
 def solves(w):
     """What all shards of a set have in common."""
     return PLAN.job("solve", case=w.case, set=w.set)
@@ -44,7 +49,7 @@ def source_options(w):
 def made_by(w):
     """What a data set says of its origin."""
     solved = {name: solves(w).settings[name] for name in ("problem", "solver") if solves(w).settings[name]}
-    return source_job(w).settings | source_options(w) | solved
+    return (source_job(w).settings if source_to_solve(w) else {}) | source_options(w) | solved
 
 
 def remove_abandoned():
@@ -109,7 +114,7 @@ rule realisations:
 
 rule solve:
     input:
-        source=source_file,
+        source=source_to_solve,
     output:
         output=r"results/{case}/cache/{set}-{fingerprint}/{start,\d+}-{stop,\d+|all}.h5",
     params:
