@@ -75,7 +75,7 @@ def flows(variance: float, fields: int, rng: np.random.Generator) -> Iterator[np
             yield drop(flow[:, 0])
 
 
-def score(law: Law, count: int, surrogate: str, repeats: int, rng: np.random.Generator) -> np.ndarray:
+def score(law: Law, variance: float, count: int, surrogate: str, repeats: int, rng: np.random.Generator) -> np.ndarray:
     """(3, statistic): the shares of intervals that hold and that are open, and their median width over the need.
 
     The need is the width of the middle 95% of the estimates.
@@ -89,9 +89,9 @@ def score(law: Law, count: int, surrogate: str, repeats: int, rng: np.random.Gen
             values = law.draw(rng, count + EXTRA)
             predicted = predict((values - median) / (upper - lower), rng.standard_normal(len(values)))
             predicted = median + (upper - lower) * predicted
-            sample = Sample(values[:count], predicted[:count], predicted[count:])
+            sample = Sample(values[:count], predicted[:count], predicted[count:], variance)
         else:
-            sample = Sample(law.draw(rng, count))
+            sample = Sample(law.draw(rng, count), log_K_variance=variance)
         answers = sample.mean(), sample.variance(), *map(sample.quantile, LEVELS), *map(sample.chance_above, thresholds)
         estimates.append([astuple(answer) for answer in answers])
     value, low, high = np.moveaxis(estimates, 2, 0)
@@ -118,7 +118,7 @@ def main(fields: int = 50_000, repeats: int = 1000) -> None:
             for count in COUNTS:
                 for surrogate in SURROGATES:
                     trials = repeats if surrogate == "none" else repeats // 4
-                    scores = np.array([score(law, count, surrogate, trials, rng) for law in laws])
+                    scores = np.array([score(law, variance, count, surrogate, trials, rng) for law in laws])
                     cells = " | ".join(cell(scores[:, :, column]) for column in COLUMNS.values())
                     print(f"| {name} | {variance} | {count:,} | {surrogate} | {cells} |", flush=True)
 

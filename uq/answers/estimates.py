@@ -11,7 +11,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -35,11 +35,13 @@ class Sample:
     solved (n,): by the solver. If they are all equal, the quantity is taken as exact.
     predicted (n,): by the surrogate, on the same fields.
     extra (m,): by the surrogate, on further independent fields.
+    log_K_variance: between the fields, at a typical point.
     """
 
     def __init__(
-        self, solved: np.ndarray, predicted: np.ndarray | None = None, extra: np.ndarray | None = None
+        self, solved: np.ndarray, predicted: np.ndarray | None = None, extra: np.ndarray | None = None, log_K_variance: float = 1.0
     ) -> None:
+        self._effective = math.exp(min(1 - log_K_variance, 0))
         self._solved = _checked(solved, "solved")
         if len(self._solved) < 2:
             raise ValueError("An interval needs at least 2 solved values.")
@@ -66,10 +68,14 @@ class Sample:
         return self._keep_sign(centre + offset.value, centre + offset.low, centre + offset.high)
 
     def variance(self) -> Estimate:
-        """s²(y) − w s²(ŷ) + w s²(x̂), each s² being a sample's unbiased variance about its own mean."""
+        """s²(y) − w s²(ŷ) + w s²(x̂), each s² being a sample's unbiased variance about its own mean.
+
+        In very varied rock, a light bulk may hide a heavy tail. The effective number of lognormal draws falls as
+        exp(−variance), so beyond a variance of 1 the tail is judged as if by that many fewer fields.
+        """
         if self._exact:
             return Estimate(0.0, 0.0, 0.0)
-        estimate = self._expectation(_squared_deviations)
+        estimate = self._expectation(_squared_deviations, self._effective)
         return Estimate(*(max(x, 0.0) for x in astuple(estimate)))
 
     def quantile(self, level: float) -> Estimate:
@@ -129,17 +135,17 @@ class Sample:
         value = min(max(paired + weight * extra, least), most)
         return Estimate(value, max(value - below, least), min(value + above, most))
 
-    def _expectation(self, g: Callable[[np.ndarray], np.ndarray]) -> Estimate:
+    def _expectation(self, g: Callable[[np.ndarray], np.ndarray], effective: float = 1.0) -> Estimate:
         """E[g(y)], by the formula at the top."""
-        solved = g(self._solved)
-        averages = [Average.of(solved)]
+        average, solved = partial(Average.of, effective=effective), g(self._solved)
+        averages = [average(solved)]
         if self._weight:
             control = -self._weight * g(self._predicted)
             # Errors that arise only in the tail are tiny elsewhere, which makes their own tail look too heavy.
-            paired = Average.of(solved + control).no_heavier_than(averages[0], Average.of(control))
-            averages = [paired, Average.of(self._weight * g(self._extra))]
-        value = sum(average.mean for average in averages)
-        below = hall_margin([-average for average in averages])
+            paired = average(solved + control).no_heavier_than(averages[0], average(control))
+            averages = [paired, average(self._weight * g(self._extra))]
+        value = sum(each.mean for each in averages)
+        below = hall_margin([-each for each in averages])
         above = hall_margin(averages)
         return Estimate(value, value - below, value + above)
 

@@ -16,7 +16,7 @@ FEWEST = 10  # fewer terms say nothing of their tail
 
 # Terms with a tail index above 1 have no expectation. A small sample may hide a heavy tail, so it is held to less; in a
 # large one, Hill's estimate overstates a lognormal's. These limits, by number of terms, were tuned on Darcy flows.
-COUNTS, HEAVIEST = (200, 1000), (0.85, 1.35)
+COUNTS, HEAVIEST = (20, 200, 1000), (0.45, 0.85, 1.35)
 STEEPEST = 3  # the largest index that is extrapolated: terms that nearly tie with the median give any
 
 
@@ -42,7 +42,8 @@ class Average:
     upper: Tail
 
     @classmethod
-    def of(cls, terms: np.ndarray) -> "Average":
+    def of(cls, terms: np.ndarray, effective: float = 1.0) -> "Average":
+        """Where a tail is judged, only the share `effective` of the terms counts."""
         count = len(terms)
         mean = float(terms.mean())
         shares = terms - mean
@@ -50,8 +51,8 @@ class Average:
         shares.sort()
         median = shares[count // 2]
         outer = math.isqrt(count) + 1
-        lower = pareto_tail(-shares[:outer][::-1], -median, count)
-        upper = pareto_tail(shares[-outer:], median, count)
+        lower = pareto_tail(-shares[:outer][::-1], -median, effective * count)
+        upper = pareto_tail(shares[-outer:], median, effective * count)
         return cls(count, mean, float(shares @ shares), float(shares**2 @ shares), lower, upper)
 
     def __neg__(self) -> "Average":
@@ -64,10 +65,10 @@ class Average:
         return replace(self, lower=lower, upper=upper)
 
 
-def pareto_tail(largest: np.ndarray, median: float, count: int) -> Tail:
-    """Fit the largest of `count` terms, as excesses e₀ ≤ … ≤ eₖ over their median.
+def pareto_tail(largest: np.ndarray, median: float, count: float) -> Tail:
+    """Fit the largest terms, as excesses e₀ ≤ … ≤ eₖ over their median. `count` sets the limit of their index.
 
-    Hill's tail index is ξ = Σ ln(eᵢ / e₀) / k, and Weissman's quantile at the chance 1 / count is e₀ k^ξ.
+    Hill's tail index is ξ = Σ ln(eᵢ / e₀) / k, and Weissman's quantile that one term exceeds is e₀ k^ξ.
     """
     excess = largest[largest > median] - median
     if len(excess) < 2:  # the rest tie with the median

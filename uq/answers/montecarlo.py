@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glunet.core.inactive import finite_log
 from glunet.core import progress
 from glunet.core.problem import Problem
 from glunet.core.settings import MonteCarloSettings
@@ -15,7 +16,7 @@ from glunet.core.source import FieldSource
 from glunet.io.dataset import Group, fields_at_once
 from glunet.uq.answers.estimates import Estimate, Sample
 from glunet.uq.answers.margins import FEWEST
-from glunet.uq.answers.moments import Maps
+from glunet.uq.answers.moments import Maps, Moments
 from glunet.uq.answers.quantities import QUANTITIES, measure
 from glunet.uq.answers.resolution import Change
 
@@ -28,6 +29,7 @@ class Statistics:
         self.quantities = [quantity(problem, asked) for quantity in QUANTITIES]
         self.names = [name for quantity in self.quantities for name in quantity.names]
         self.kinds = [kind for quantity in self.quantities for kind in quantity.kinds]
+        self.log_K = Moments()
         # (name, field)
         self.solved = np.empty((len(self.names), solves))
         self.predicted = np.empty((len(self.names), solves if extra else 0))
@@ -38,6 +40,7 @@ class Statistics:
         self.solved[:, fields] = measure(self.quantities, solved)
         if predicted is not None:
             self.predicted[:, fields] = measure(self.quantities, predicted)
+        self.log_K.add(finite_log(solved.K).reshape(len(solved), -1))
         self.maps.add_solved(solved.output, None if predicted is None else predicted.output)
 
     def add_extra(self, start: int, predicted: Solution) -> None:
@@ -54,7 +57,8 @@ class Statistics:
             if len(solved) < 2:
                 continue
             thresholds = self.asked.thresholds.get(self.kinds[i]) or _upper_tail(solved)
-            sample = Sample(solved, self.predicted[i], self.extra[i]) if self.extra.size else Sample(solved)
+            control = (self.predicted[i], self.extra[i]) if self.extra.size else (None, None)
+            sample = Sample(solved, *control, log_K_variance=float(self.log_K.variance().mean()))
             summary[name] |= _tabulate(sample, self.asked.quantiles, thresholds, _interval)
             if refinement and (change := Change.of(solved, *pairs[:, i])):
                 summary[name]["resolution"] = _tabulate(change, self.asked.quantiles, thresholds, float)
