@@ -17,6 +17,9 @@ from glunet.model.networks.network import Network
 
 FORMAT_VERSION = 2
 
+# The data of release 0.1.0 resolved neither a well narrower than a cell, nor a steep ln K on nodes.
+UNRESOLVED = {"narrowest_well": 1.0, "steepest_rise": 3.5}
+
 Parts = dict[str, dict[str, Tensor]]
 
 
@@ -43,8 +46,8 @@ def load(path: Path) -> tuple[Parts, dict[str, Any]]:
     except SafetensorError as error:
         raise files.damaged(path, f"not a whole safetensors file: {error}") from error
     description = json.loads(metadata["glunet"])
-    if version == 1:  # its training data had wrong heads around wells narrower than a cell
-        description["narrowest_well"] = 1.0
+    if version == 1:
+        description |= UNRESOLVED
     return parts, description
 
 

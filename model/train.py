@@ -62,15 +62,16 @@ def train(
                     last_saved = time.monotonic()
                 bar.update()
 
-    # A data set without `well_pressure` comes from a solver that did not resolve wells narrower than a cell.
-    resolved = [group.problem for group in groups if "well_pressure" in group.arrays]
+    limits: dict[str, float | None] = dict(checkpoint.UNRESOLVED)
+    if all("well_pressure" in group.arrays for group in groups):  # which the release's data lack
+        limits = {"narrowest_well": checkpoint.narrowest_well(group.problem for group in groups), "steepest_rise": None}
     description = {
         "model": model,
         "options": options,
         "recipe": asdict(recipe),
         "settings": provenance,
         "problem": groups[0].problem.to_config() if len(groups) == 1 else None,
-        "narrowest_well": checkpoint.narrowest_well(resolved),
+        **limits,
         "fields": sum(map(len, groups)),
         "history": trainer.history,
     }

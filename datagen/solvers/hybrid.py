@@ -67,7 +67,8 @@ class HybridSolver(MixedElements):
     def _assemble(self, cells: "LocalSystems", medium: Medium) -> np.ndarray:
         """Returns what it adds to the diagonal, to hold at zero the traces that the problem leaves free."""
         system = self.system
-        system.assemble(cells.lower_triangles())
+        system.assemble(cells.lower)
+        del cells.lower  # the factor needs the room
         diagonal = system.values[system.diagonal]
         springs = np.where(diagonal > 0, 0.0, 1.0)  # faces between inactive cells
         for region in medium.aquifer.floating():
@@ -103,18 +104,15 @@ class LocalSystems:
             mass = np.einsum("pi,pj->ijp", values[:, block], values[:, block]) @ relative
             self.inverse_mass.append(inverse := invert(mass))
             schur += np.kron(constraints[:, block], constraints[:, block]) @ inverse.reshape(len(block) ** 2, -1)
-        self.schur = schur.reshape(len(constraints), len(constraints), -1)  # [[S, G], [Gᵀ, C M⁻¹Cᵀ]]
-
+        schur = schur.reshape(len(constraints), len(constraints), -1)
         modes = len(cell.divergence)
-        self.inverse_S = invert(self.schur[:modes, :modes].copy())
-        self.lift = np.einsum("ijc,jkc->ikc", self.inverse_S, self.schur[:modes, modes:])  # S⁻¹G
+        S, G, rest = schur[:modes, :modes], schur[:modes, modes:], schur[modes:, modes:]
+        self.inverse_S = invert(S.copy())
+        self.lift = np.einsum("ijc,jkc->ikc", self.inverse_S, G)  # S⁻¹G
 
-    def lower_triangles(self) -> np.ndarray:
-        """Of the cells' matrices in λ, row by row."""
-        modes = len(self.lift)
-        G, rest = self.schur[:modes, modes:], self.schur[modes:, modes:]
+        # The lower triangles of the cells' matrices in λ, row by row.
         rows = [rest[i, : i + 1] - np.einsum("qc,qjc->jc", G[:, i], self.lift[:, : i + 1]) for i in range(len(rest))]
-        return np.vstack(rows) * self.conductance
+        self.lower = np.vstack(rows) * self.conductance
 
     def respond(self, traces: np.ndarray, load: np.ndarray | float) -> Coefficients:
         """Each cell's u and p, given its λ and F."""

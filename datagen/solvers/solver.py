@@ -1,12 +1,12 @@
 """The finite element solver as a forward model. It gives each field as fine a grid as that field needs."""
 
 import math
-from functools import lru_cache, partial
 
 import numpy as np
 
 from glunet.core.conditions import FixedSide, Well
 from glunet.core.errors import InputError
+from glunet.core.limits import MAX_NODES
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
@@ -27,7 +27,7 @@ class Solver:
             raise InputError("The finite element solver does not model all of this problem's conditions.")
         self.problem, self.settings = problem, settings
         self.finest = settings.refine * max(min(MAX_FACTOR, problem.grid.max_refinement) // settings.refine, 1)
-        self.level = lru_cache(maxsize=4)(partial(Level, problem, settings))
+        self.levels: dict[int, Level] = {}
 
     def supports(self, problem: Problem) -> bool:
         return all(isinstance(condition, Well | FixedSide) for condition in problem.conditions)
@@ -46,6 +46,15 @@ class Solver:
             if indicators.settled(coarse, flow):
                 break
         return flow, factor
+
+    def level(self, factor: int) -> Level:
+        if factor not in self.levels:
+            # Together they may take little more memory than the largest grid alone.
+            cells = math.prod(self.problem.grid.cells)
+            while self.levels and cells * sum(n**2 for n in (factor, *self.levels)) > 1.1 * MAX_NODES:
+                del self.levels[max(self.levels)]
+            self.levels[factor] = Level(self.problem, self.settings, factor)
+        return self.levels[factor]
 
     def split(self, medium: Medium, factor: int, output: int = 1) -> Flow:
         """Solve with the cells split by `factor`, and give the flow with them split by `output`."""

@@ -10,12 +10,14 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -99,16 +101,16 @@ def _worker(temporary: str) -> Iterator[subprocess.Popen]:
         argv, variables = environments.command("fem", ["python", *arguments])
     variables |= ONE_THREAD | {"TMPDIR": temporary}
     # In a session of its own, a worker does not get the terminal's Ctrl-C, and can be ended with all that it started.
-    worker = subprocess.Popen(
-        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=variables, start_new_session=True
-    )
-    try:
-        yield worker
-    except BaseException:
-        os.killpg(worker.pid, signal.SIGKILL)
-        raise
-    finally:
-        worker.communicate()  # closes the pipes, and waits
+    options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+    with ThreadPoolExecutor(1) as thread:  # Ctrl-C in the middle of Popen would lose the process
+        worker = thread.submit(lambda: subprocess.Popen(argv, env=variables, **options))
+        try:
+            yield worker.result()
+        except BaseException:
+            os.killpg(worker.result().pid, signal.SIGKILL)
+            raise
+        finally:
+            worker.result().communicate()  # closes the pipes, and waits
 
 
 def _share_out(pool: list[subprocess.Popen], problem: Problem, K: np.ndarray) -> Solution:

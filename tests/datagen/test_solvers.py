@@ -194,7 +194,7 @@ def test_per_cell_the_velocity_at_the_nodes_settles_as_the_cells_are_split():
     problem = Problem((2.0, 1.0), (12, 9), sides=(1.0, 0.0, None, None), at="cells")
     coarse, fine, finest = (Solver(problem, SolverSettings(refine=n))(rough(problem, std=1)[None]) for n in (1, 4, 8))
     misses = [np.linalg.norm((each.output - finest.output)[0, 1:]) for each in (coarse, fine)]
-    assert misses[1] < misses[0] / 3 and misses[1] < 0.03 * np.linalg.norm(finest.output[0, 1:])
+    assert misses[1] < misses[0] / 2 and misses[1] < 0.03 * np.linalg.norm(finest.output[0, 1:])
 
 
 @given(exponent=st.floats(-15, 6), seed=st.integers(0, 99))

@@ -306,7 +306,7 @@ def test_off_linux_predict_works_and_the_rest_says_what_it_needs(tmp_path, platf
 
 
 def test_with_a_tolerance_the_networks_pressure_keeps_to_the_sides_and_their_range():
-    K = np.random.default_rng(1).lognormal(size=(2, 25, 33))
+    K = np.random.default_rng(1).lognormal(0, 0.5, (2, 25, 33))
     raw, kept = (glunet.predict(K, FLOW_CELL, tolerance=tolerance, level=0.999) for tolerance in (np.inf, 1e9))
     assert not kept.solved.any()
     assert raw.upper[:, 0].max() > 5 and raw.lower[:, 0].min() < 2 and raw.std[:, 0, :, 0].all()

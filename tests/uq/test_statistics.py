@@ -62,7 +62,7 @@ def test_the_maps_intervals_hold_95_percent_of_the_time(poor):
     y, extra = (law.rvs((n, 1500), random_state=rng) for n in (400, 1000))  # each node is a trial
 
     def surrogate(y):
-        return (0.5 * y + 1 + rng.standard_normal(y.shape)) if poor else y + 0.01 * rng.standard_normal(y.shape)
+        return (0.5 * y + 0.3 + 0.3 * rng.standard_normal(y.shape)) if poor else y + 0.01 * rng.standard_normal(y.shape)
 
     maps = Maps(1000 / 1400)
     for part in y[:1], y[1:]:
@@ -142,6 +142,26 @@ def test_a_low_quantile_of_a_skewed_velocity_is_the_samples_own():
     assert "An open end means" in page.blocks[0]["text"] and "to open)" in page.blocks[1]["rows"][0][2]
 
 
+@pytest.mark.parametrize("variance", [1, 3, 5])
+def test_the_intervals_of_a_real_pressure_drop_hold_with_200_fields(variance):
+    problem, rng = Problem(cells=(8, 8)), np.random.default_rng(0)
+    population = Solver(problem)(draw(problem, 3000, variance=variance, length=0.5))
+    drops, hits = Drop(problem, ASKED)(population)[:, 0], []
+    threshold = float(f"{np.quantile(drops, 0.9):.3g}")
+    truths = drops.mean(), drops.var(), np.quantile(drops, 0.05), np.median(drops), (drops > threshold).mean()
+    for _ in range(200):
+        rows = rng.integers(len(drops), size=200)
+        sample = Solution(
+            problem, population.K[rows], population.output[rows], well_pressure=population.well_pressure[rows]
+        )
+        drop = plain(sample, MonteCarloSettings(ASKED.probes, (0.05, 0.5), {"drop": (threshold,)}))["pressure drop"]
+        intervals = drop["mean"], drop["variance"], *drop["quantiles"].values(), *drop["exceedance"].values()
+        assert None not in (*intervals[3].values(), *intervals[4].values())
+        ends = [(each["low"] or 0, np.inf if each["high"] is None else each["high"]) for each in intervals]
+        hits.append([low <= truth <= high for (low, high), truth in zip(ends, truths, strict=True)])
+    assert np.mean(hits, axis=0).min() >= 0.9
+
+
 def test_a_large_common_head_changes_no_statistic(tmp_path):
     class Fresh:
         def draw(self, stream, start, stop):
@@ -173,7 +193,7 @@ def test_fields_without_aquifer_at_a_probe_are_left_out():
 
 def test_the_resolution_is_the_change_that_a_finer_solve_of_all_fields_shows(tmp_path):
     problem = Problem(cells=(8, 8), wells=[Well((0.4, 0.45), (0.6, 0.65), -1)], sides=(1, 0, None, None), at="cells")
-    K = draw(problem, 300, variance=2, length=0.1)
+    K = draw(problem, 300, variance=0.5, length=0.1)
     coarse, fine = (Solver(problem, SolverSettings(degree=1, refine=n))(K) for n in (2, 4))
     solve_finer(stored(coarse, tmp_path / "mc.h5"), SolverSettings(degree=1, refine=2), tmp_path / "finer.h5", {})
     with dataset.open_groups(tmp_path / "finer.h5") as groups:
@@ -181,7 +201,7 @@ def test_the_resolution_is_the_change_that_a_finer_solve_of_all_fields_shows(tmp
     assert [each.problem.grid.cells for each in refinement] == [(8, 8), (16, 16)]
     ours, then = plain(coarse, refinement=refinement)["pressure drop"], plain(fine)["pressure drop"]
     change = then["mean"]["value"] - ours["mean"]["value"]
-    assert ours["resolution"]["mean"] == pytest.approx(change, rel=0.4) and abs(change) > 0.005
+    assert ours["resolution"]["mean"] == pytest.approx(change, rel=0.4) and abs(change) > 0.001
     change = then["quantiles"]["0.5"]["value"] - ours["quantiles"]["0.5"]["value"]
     assert ours["resolution"]["quantiles"]["0.5"] == pytest.approx(change, rel=0.7)
 

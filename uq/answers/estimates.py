@@ -39,7 +39,11 @@ class Sample:
     """
 
     def __init__(
-        self, solved: np.ndarray, predicted: np.ndarray | None = None, extra: np.ndarray | None = None, log_K_variance: float = 1.0
+        self,
+        solved: np.ndarray,
+        predicted: np.ndarray | None = None,
+        extra: np.ndarray | None = None,
+        log_K_variance: float = 1.0,
     ) -> None:
         self._effective = math.exp(min(1 - log_K_variance, 0))
         self._solved = _checked(solved, "solved")

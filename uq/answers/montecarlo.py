@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from glunet.core.inactive import finite_log
 from glunet.core import progress
+from glunet.core.inactive import finite_log
 from glunet.core.problem import Problem
 from glunet.core.settings import MonteCarloSettings
 from glunet.core.solution import ForwardModel, Solution
@@ -50,6 +50,7 @@ class Statistics:
     def summary(self, refinement: Sequence[Solution] = ()) -> dict[str, Any]:
         """Each quantity's estimates. `refinement` holds a few fields as they were solved, and twice as finely."""
         summary: dict[str, Any] = {}
+        log_K_variance = float(self.log_K.variance().mean())
         pairs = np.array([measure(self.quantities, solution) for solution in refinement])
         for i, name in enumerate(self.names):
             solved = self.solved[i][~np.isnan(self.solved[i])]  # a probe may lie in impermeable rock
@@ -57,8 +58,8 @@ class Statistics:
             if len(solved) < 2:
                 continue
             thresholds = self.asked.thresholds.get(self.kinds[i]) or _upper_tail(solved)
-            control = (self.predicted[i], self.extra[i]) if self.extra.size else (None, None)
-            sample = Sample(solved, *control, log_K_variance=float(self.log_K.variance().mean()))
+            predicted, extra = (self.predicted[i], self.extra[i]) if self.extra.size else (None, None)
+            sample = Sample(solved, predicted, extra, log_K_variance)
             summary[name] |= _tabulate(sample, self.asked.quantiles, thresholds, _interval)
             if refinement and (change := Change.of(solved, *pairs[:, i])):
                 summary[name]["resolution"] = _tabulate(change, self.asked.quantiles, thresholds, float)

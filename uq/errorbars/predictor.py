@@ -72,6 +72,9 @@ class Predictor:
         error = self.description["error_factor"] * relative_uncertainty(mean, std)
         novel = self.surrogate.detector(features).cpu() > 0
         has_zeros = torch.from_numpy(~K.all(axis=(1, 2)))  # the network saw tight rock there, which leaks
+        if problem.grid.at == "nodes" and (limit := self.description["steepest_rise"]):
+            for axis in 1, 2:
+                novel |= log_K.diff(dim=axis).abs().amax(dim=(1, 2)).cpu() > limit
         arrays = {
             "output": mean,
             "std": std,
