@@ -25,16 +25,16 @@ LEVELS, CHANCES = (0.05, 0.5, 0.95), (0.5, 0.05)
 COLUMNS = {"mean": [0], "variance": [1], "median": [3], "5% and 95% quantiles": [2, 4], "chances": [5, 6]}
 
 SIDES = {"left": {"pressure": 1}, "right": {"pressure": 0}}
-PUMP = {"x": [0.25, 0.375], "y": [0.5, 0.625], "rate": -2}
-BORE = {"x": [0.62, 0.63], "y": [0.37, 0.38], "rate": -1}
-# A problem, the correlation length of its ln K, and its pressure drop as a function of p (n, y, x).
-PROBLEMS: list[tuple[dict[str, Any], float, Callable[[np.ndarray], np.ndarray] | None]] = [
-    ({}, 0.3, lambda p: (p[:, :2, :2] - p[:, -2:, -2:]).mean(axis=(1, 2))),
-    ({"boundaries": SIDES}, 0.4, None),
-    ({"boundaries": SIDES, "wells": [PUMP]}, 0.5, lambda p: 0.5 - p[:, 4:6, 2:4].mean(axis=(1, 2))),
-    ({"boundaries": {"top": {"pressure": 0}}, "wells": [BORE]}, 0.1, lambda p: -p[:, 3, 5]),
+PUMP = {"x": [0.5, 0.75], "y": [0.125, 0.25], "rate": -3}
+BORE = {"x": [0.27, 0.28], "y": [0.8, 0.81], "rate": -1}
+# Each problem with the correlation length of its ln K. The estimator's limits were tuned on other ones.
+PROBLEMS: list[tuple[dict[str, Any], float]] = [
+    ({}, 0.2),
+    ({"boundaries": SIDES}, 0.3),
+    ({"boundaries": SIDES, "wells": [PUMP]}, 0.6),
+    ({"boundaries": {"bottom": {"pressure": 0}}, "wells": [BORE]}, 0.4),
 ]
-PROBE = 5, 3  # row and column
+PROBE = 4, 6  # row and column
 
 # From the solver's values y, less their median and over their interquartile range, and standard normal noise z.
 SURROGATES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray] | None] = {
@@ -66,13 +66,13 @@ def lognormal(variance: float) -> Law:
 def flows(variance: float, fields: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The population (fields,) of each quantity of each problem."""
     nodes = np.indices((CELLS + 1, CELLS + 1)).reshape(2, -1).T / CELLS
-    for problem, length, drop in PROBLEMS:
+    for problem, length in PROBLEMS:
         factor = np.linalg.cholesky(variance * np.exp(-cdist(nodes, nodes) / length))
         log_K = rng.standard_normal((fields, len(nodes))) @ factor.T
-        flow = glunet.solve(np.exp(log_K).reshape(fields, CELLS + 1, CELLS + 1), problem).astype(np.float64)
-        yield from flow[:, :, *PROBE].T.copy()
-        if drop:
-            yield drop(flow[:, 0])
+        flow = glunet.simulate(np.exp(log_K).reshape(fields, CELLS + 1, CELLS + 1), problem)
+        yield from flow.output[:, :, *PROBE].T.copy()
+        if (wells := flow.well_pressure).size:  # the drop, but for a constant
+            yield wells[:, :-1].sum(axis=1) - wells[:, -1]
 
 
 def score(law: Law, variance: float, count: int, surrogate: str, repeats: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,10 +8,9 @@ docs/general-model.md says where the files come from. Each is given the paper's 
 import sys
 from pathlib import Path
 
-from glunet.datagen.solvers.catalogue import solver
-
 from glunet.app import batches
 from glunet.core import defaults
+from glunet.datagen.solvers.solver import Solver
 from glunet.io.permeability import open_fields
 from glunet.uq.studies.general import measure, summarise
 
@@ -27,5 +26,5 @@ if __name__ == "__main__":
     for label, (name, shape) in FILES.items():
         with open_fields(Path(sys.argv[1]) / name, {}, at="cells", shape=shape) as fields:
             (K,) = fields.batches(len(fields))
-        _, *scores = summarise(measure(predictor, K, solver(fields.problem)(K), fields.problem)).values()
+        _, *scores = summarise(measure(predictor, Solver(fields.problem)(K))).values()
         print(f"| {label} | {' | '.join(f'{score:.1%}' for score in scores)} |")

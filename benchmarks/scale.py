@@ -12,10 +12,11 @@ from timing import command
 
 import glunet
 from glunet.core.problem import Problem
+from glunet.core.settings import FieldSettings
 from glunet.datagen.fields.prior import Prior
 from glunet.io import files
 
-FIELD = {"mean": 0, "variance": 1, "covariance": "exponential", "length": 0.1, "angle": 0, "terms": 200}
+FIELD = FieldSettings(length=0.1, terms=200)
 
 
 def run(folder: Path, label: str, stage: str, settings: dict, **paths: str) -> None:
@@ -28,23 +29,21 @@ def run(folder: Path, label: str, stage: str, settings: dict, **paths: str) -> N
 
 
 def main(folder: Path, cells: int) -> None:
-    Prior.build(FIELD, Problem(cells=(cells, cells))).save(folder / "kle.h5", {})
+    problem = Problem(cells=(cells, cells))
+    Prior.build(FIELD, problem).save(folder / "kle.h5", {})
     print(f"| on {cells + 1}×{cells + 1} nodes | time | peak memory |\n|---|---|---|")
     for name, count in ("train", 256), ("mc", 10_000), ("more", 100_000):
-        shard = {"set": name, "start": 0, "stop": count, "seed": 0, "solver": {}}
+        shard = {"kind": "gaussian", "options": {"seed": 0}, "stream": name, "start": 0, "stop": count, "solver": {}}
+        shard["problem"] = problem.to_config()
         run(folder, f"{count:,} solves", "datagen.shards:solve_shard", shard, source="kle.h5", output=f"{name}.h5")
     training = {"model": "multiscale", "seed": 0, "size": None, "training": {"epochs": 1}}
     run(folder, "", "model.train:train", training, train="train.h5", validation="train.h5", weights="net")
+    run(folder, "", "datagen.resolution:solve_finer", {"solver": {}}, mc="mc.h5", output="finer.h5")
+    paths = {"source": "kle.h5", "mc": "mc.h5", "finer": "finer.h5", "model": "net", "output": "answers.h5"}
     for count in 100_000, 1_000_000:
-        asked = {"model": "multiscale", "seed": 0, "probes": [[0.5, 0.5]], "quantiles": [0.5], "thresholds": {}}
-        paths = {"source": "kle.h5", "train": "train.h5", "mc": "mc.h5", "model": "net", "output": "answers.h5"}
-        run(
-            folder,
-            f"{count:,} surrogate samples",
-            "workflow.stages:monte_carlo",
-            asked | {"surrogate_samples": count},
-            **paths,
-        )
+        asked = {"probes": [[0.5, 0.5]], "surrogate_samples": count}
+        settings = {"control": "multiscale", "kind": "gaussian", "seed": 0, "asked": asked}
+        run(folder, f"{count:,} surrogate samples", "workflow.stages.monte_carlo:monte_carlo", settings, **paths)
 
 
 if __name__ == "__main__":

@@ -11,19 +11,22 @@ from pathlib import Path
 
 import numpy as np
 import scipy.linalg
+import scipy.special
 import torch
-from glunet.datagen.solvers.catalogue import solver
 from timing import command, header, race, restart_as_a_job, row
 
 import glunet
 from glunet.core.problem import Problem
+from glunet.core.settings import FieldSettings, MonteCarloSettings, SolverSettings
 from glunet.datagen.fields import kle
 from glunet.datagen.fields.covariance import Covariance
 from glunet.datagen.fields.prior import Prior
+from glunet.datagen.solvers.solver import Solver
 from glunet.io import dataset, files
 from glunet.io.readers.stack import open_stack
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS
+from glunet.model.forward import NetworkModel
 from glunet.model.train import Trainer
 from glunet.uq.answers.montecarlo import Statistics
 from glunet.uq.report import case as case_report
@@ -31,13 +34,13 @@ from glunet.uq.studies.evaluate import accuracy
 
 CASE = Path("results/kle500")
 MODEL = CASE / "models/multiscale.safetensors"
-FIELD = {"mean": 0, "variance": 1, "covariance": "exponential", "length": 0.1, "angle": 0, "terms": 500}
-ASKED = {"probes": [[0.77, 0.6]], "quantiles": [0.5], "thresholds": {}}
+FIELD = FieldSettings(length=0.1, terms=500)
+ASKED = MonteCarloSettings(probes=((0.77, 0.6),))
 PAPER = Problem()
 
 
 def fresh(problem: Problem, count: int, terms: int | str = "all") -> np.ndarray:
-    return np.exp(Prior.build(FIELD | {"terms": terms}, problem).draw(1, "benchmark", 0, count), dtype=float)
+    return np.exp(Prior.build(replace(FIELD, terms=terms), problem).draw(1, "benchmark", 0, count), dtype=float)
 
 
 def fields(scratch: Path) -> None:
@@ -50,7 +53,7 @@ def fields(scratch: Path) -> None:
     row("KLE, 65×65, all terms", ours, "dense `eigh`", dense)
     for n, terms in (64, 500), (64, 4225), (256, 500), (256, "all"):
         problem, built = Problem(cells=(n, n)), []
-        (setup,) = race(lambda: built.append(Prior.build(FIELD | {"terms": terms}, problem)), rounds=1, warm=False)
+        (setup,) = race(lambda: built.append(Prior.build(replace(FIELD, terms=terms), problem)), rounds=1, warm=False)
         rival, axis = gstools.SRF(covariance.model), np.linspace(0, 1, n + 1)
         ours, theirs = race(lambda: built[0].draw(0, "x", 0, 32), lambda: rival.structured([axis, axis]), rounds=1)
         row(
@@ -59,24 +62,24 @@ def fields(scratch: Path) -> None:
 
 
 def solving(scratch: Path) -> None:
-    for cells, degree in ((64, 64), 2), ((64, 64), 1), ((64, 64), 3), ((23, 31), 2), ((200, 150), 2):
-        problem = Problem(cells=cells)
-        K, rivals = (
-            fresh(problem, 1 if cells[0] > 64 else 4),
-            [solver(problem, m, degree) for m in ("stream", "saddle")],
-        )
-        ours, plain = race(lambda: rivals[0](K), lambda: rivals[1](K), rounds=3 if cells[0] > 64 else 9)
-        note = f"they differ by {abs(rivals[0](K) - rivals[1](K)).max():.0e}"
-        row(
-            f"solve, {cells[0] + 1}×{cells[1] + 1}, degree {degree}",
-            ours / len(K),
-            "dolfinx, MUMPS",
-            plain / len(K),
-            note,
-        )
+    for method, cells, degree in (
+        ("stream", (64, 64), 2),
+        ("stream", (64, 64), 1),
+        ("stream", (64, 64), 3),
+        ("stream", (23, 31), 2),
+        ("stream", (200, 150), 2),
+        ("hybrid", (64, 64), 2),
+    ):
+        problem, large = Problem(cells=cells), cells[0] > 64
+        K = fresh(problem, 1 if large else 4)
+        ours, plain = (Solver(problem, SolverSettings(name, degree)) for name in (method, "saddle"))
+        times = np.array(race(lambda: ours(K), lambda: plain(K), rounds=3 if large else 9)) / len(K)
+        note = f"they differ by {abs(ours(K).output - plain(K).output).max():.0e}"
+        row(f"`{method}`, {cells[0] + 1}×{cells[1] + 1}, degree {degree}", times[0], "dolfinx, MUMPS", times[1], note)
 
     Prior.build(FIELD, PAPER).save(scratch / "kle.h5", {})
-    settings = {"set": "mc", "start": 0, "stop": 2048, "seed": 0, "solver": {}}
+    settings = {"kind": "gaussian", "options": {"seed": 0}, "stream": "mc", "start": 0, "stop": 2048, "solver": {}}
+    settings["problem"] = PAPER.to_config()
     paths = {"source": str(scratch / "kle.h5"), "output": str(scratch / "shard.h5")}
     job = {"stage": "glunet.datagen.shards:solve_shard", "settings": settings, "paths": paths, "record": None}
     files.write_json(scratch / "job.json", job)
@@ -115,7 +118,10 @@ def surrogate(scratch: Path) -> None:
     with dataset.open_set(CASE / "data/test.h5") as test:
         g = torch.from_numpy(test[:96].read()[0])
         error = {n: f"{accuracy(n, test)['velocity_error']:.2%}" for n in (network, volumes, exact, paper)}
-    K, solvers = g[:2].double().exp().numpy(), [solver(PAPER, method) for method in ("stream", "saddle")]
+    K, solvers = (
+        g[:2].double().exp().numpy(),
+        [Solver(PAPER, SolverSettings(method)) for method in ("stream", "saddle")],
+    )
     passes = [lambda n=n: [n(part, PAPER) for part in g.split(n.batch)] for n in error]
     times = race(*passes, *(lambda s=s: s(K) for s in solvers), rounds=25) / np.repeat([len(g), len(K)], [4, 2])
     row("one pass, 65×65", times[0], "`finite-volume`", times[1], f"errors {error[network]} and {error[volumes]}")
@@ -133,24 +139,26 @@ def surrogate(scratch: Path) -> None:
 @torch.inference_mode()
 def statistics(scratch: Path) -> None:
     """Equal time for plain Monte Carlo and for the control variate. Variances come from the estimators' own errors."""
-    network, prior, solve = checkpoint.load_network(MODEL).mixed_precision(), Prior.build(FIELD, PAPER), solver(PAPER)
-    pilot = network(torch.from_numpy(prior.draw(0, "pilot", 0, 64)), PAPER)
+    surrogate = NetworkModel(checkpoint.load_network(MODEL).mixed_precision(), PAPER)
+    prior, solve = Prior.build(FIELD, PAPER), Solver(PAPER)
+
+    def draw(stream: str, start: int) -> np.ndarray:
+        return np.exp(prior.draw(0, stream, start, start + 32))
 
     def estimate(paired: int, extra: int) -> Statistics:
-        total = Statistics(PAPER, ASKED, pilot, paired, extra)
+        total = Statistics(PAPER, ASKED, paired, extra)
         for start in range(0, paired, 32):
-            g = prior.draw(0, "paired", start, start + 32)
-            y = torch.from_numpy(solve(np.exp(g))).float()
-            total.add(y, network(torch.from_numpy(g), PAPER) if extra else y)
+            K = draw("paired", start)
+            total.add_solved(start, solve(K), surrogate(K) if extra else None)
         for start in range(0, extra, 32):
-            total.add(None, network(torch.from_numpy(prior.draw(0, "extra", start, start + 32)), PAPER))
+            total.add_extra(start, surrogate(draw("extra", start)))
         return total
 
     runs: list[Statistics] = []
     seconds = race(
         lambda: runs.append(estimate(32, 12_800)), lambda: runs.append(estimate(704, 0)), rounds=1, warm=False
     )
-    ours, plain = (t * run.maps.first.result()[1].square().mean().item() for t, run in zip(seconds, runs, strict=True))
+    ours, plain = (t * mean_squared_error(run) for t, run in zip(seconds, runs, strict=True))
     row(
         "mean maps, to one accuracy",
         seconds[0],
@@ -158,16 +166,13 @@ def statistics(scratch: Path) -> None:
         seconds[0] * plain / ours,
         "control variate",
     )
-    g, flow = torch.from_numpy(prior.draw(0, "x", 0, 32)), pilot[:32]
-    rest, forward = race(
-        lambda: (prior.draw(0, "x", 0, 32), runs[0].add(None, flow)), lambda: network(g, PAPER), rounds=25
-    )
+    flows = surrogate(K := draw("x", 0))
+    rest, forward = race(lambda: (draw("x", 0), runs[0].add_extra(0, flows)), lambda: surrogate(K), rounds=25)
     row("draw a field and add it to the statistics", rest / 32, "the pass between them", forward / 32)
 
-    case = {"name": "kle500", "case": {}}
     inputs = [CASE / f"scores/{name}.h5" for name in ("multiscale", "glunet", "finite-volume")], CASE / "monte_carlo.h5"
     (seconds[0],) = race(
-        lambda: case_report.write(case, *inputs, scratch / "a.html", scratch / "a.json"), rounds=1, warm=False
+        lambda: case_report.write("kle500", {}, *inputs, scratch / "a.html", scratch / "a.json"), rounds=1, warm=False
     )
     row(
         "a case's report",
@@ -175,6 +180,12 @@ def statistics(scratch: Path) -> None:
         "solving its data",
         files.read_json(CASE / "metrics.json")["stages"]["solve mc"]["seconds"],
     )
+
+
+def mean_squared_error(statistics: Statistics) -> float:
+    """Of the estimate of the mean, averaged over the map."""
+    t = scipy.special.stdtrit(statistics.solved.shape[1] - 1, 0.975)
+    return np.mean((statistics.maps.result()["mean_half_width"] / t) ** 2)
 
 
 def interfaces(scratch: Path) -> None:
@@ -242,7 +253,7 @@ def reading(scratch: Path) -> None:
     row("read 500×500, .csv", ours, "`numpy.loadtxt`", theirs, "finds the dialect")
     source = CASE / "data/test.h5"
     ours, theirs = race(
-        lambda: dataset.concatenate({"count": None}, [source], scratch / "set.h5"),
+        lambda: dataset.concatenate([source], None, scratch / "set.h5", {}),
         lambda: shutil.copyfile(source, scratch / "copy.h5"),
     )
     row("write a data set of 500", ours, "copying the file", theirs, "flushed to disk")
