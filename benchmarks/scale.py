@@ -30,7 +30,7 @@ def run(folder: Path, label: str, stage: str, settings: dict, **paths: str) -> N
 
 def main(folder: Path, cells: int) -> None:
     problem = Problem(cells=(cells, cells))
-    Prior.build(FIELD, problem).save(folder / "kle.h5", {})
+    Prior.build(FIELD, problem.grid).save(folder / "kle.h5", {})
     print(f"| on {cells + 1}×{cells + 1} nodes | time | peak memory |\n|---|---|---|")
     for name, count in ("train", 256), ("mc", 10_000), ("more", 100_000):
         shard = {"kind": "gaussian", "options": {"seed": 0}, "stream": name, "start": 0, "stop": count, "solver": {}}

@@ -40,7 +40,7 @@ PAPER = Problem()
 
 
 def fresh(problem: Problem, count: int, terms: int | str = "all") -> np.ndarray:
-    return np.exp(Prior.build(replace(FIELD, terms=terms), problem).draw(1, "benchmark", 0, count), dtype=float)
+    return np.exp(Prior.build(replace(FIELD, terms=terms), problem.grid).draw(1, "benchmark", 0, count), dtype=float)
 
 
 def fields(scratch: Path) -> None:
@@ -53,7 +53,9 @@ def fields(scratch: Path) -> None:
     row("KLE, 65×65, all terms", ours, "dense `eigh`", dense)
     for n, terms in (64, 500), (64, 4225), (256, 500), (256, "all"):
         problem, built = Problem(cells=(n, n)), []
-        (setup,) = race(lambda: built.append(Prior.build(replace(FIELD, terms=terms), problem)), rounds=1, warm=False)
+        (setup,) = race(
+            lambda: built.append(Prior.build(replace(FIELD, terms=terms), problem.grid)), rounds=1, warm=False
+        )
         rival, axis = gstools.SRF(covariance.model), np.linspace(0, 1, n + 1)
         ours, theirs = race(lambda: built[0].draw(0, "x", 0, 32), lambda: rival.structured([axis, axis]), rounds=1)
         row(
@@ -77,7 +79,7 @@ def solving(scratch: Path) -> None:
         note = f"they differ by {abs(ours(K).output - plain(K).output).max():.0e}"
         row(f"`{method}`, {cells[0] + 1}×{cells[1] + 1}, degree {degree}", times[0], "dolfinx, MUMPS", times[1], note)
 
-    Prior.build(FIELD, PAPER).save(scratch / "kle.h5", {})
+    Prior.build(FIELD, PAPER.grid).save(scratch / "kle.h5", {})
     settings = {"kind": "gaussian", "options": {"seed": 0}, "stream": "mc", "start": 0, "stop": 2048, "solver": {}}
     settings["problem"] = PAPER.to_config()
     paths = {"source": str(scratch / "kle.h5"), "output": str(scratch / "shard.h5")}
@@ -140,7 +142,7 @@ def surrogate(scratch: Path) -> None:
 def statistics(scratch: Path) -> None:
     """Equal time for plain Monte Carlo and for the control variate. Variances come from the estimators' own errors."""
     surrogate = NetworkModel(checkpoint.load_network(MODEL).mixed_precision(), PAPER)
-    prior, solve = Prior.build(FIELD, PAPER), Solver(PAPER)
+    prior, solve = Prior.build(FIELD, PAPER.grid), Solver(PAPER)
 
     def draw(stream: str, start: int) -> np.ndarray:
         return np.exp(prior.draw(0, stream, start, start + 32))

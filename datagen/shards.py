@@ -31,12 +31,18 @@ def solve_shard(
     provenance: Provenance,
     problem: Problem | None = None,
 ) -> None:
-    """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations."""
-    fields = SOURCES[kind](source or problem, **options)
+    """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations.
+
+    A user's files give the grid, and so hold the problem. Otherwise it is `problem`.
+    """
+    if problem is None:
+        assert source
+        with hdf5.read(source) as file:
+            problem = hdf5.read_problem(file)
+    fields = SOURCES[kind](problem.grid if kind == "geology" else source, **options)
     if isinstance(fields, Realisations):
         stop = len(fields.rows(stream, stop))
     assert stop
-    problem = problem or fields.problem  # a prior knows the grid, but not the case's conditions
     solve = Solver(problem, solver)
     step = min(BLOCK, dataset.fields_at_once(problem))
 

@@ -46,7 +46,7 @@ def small_case(tmp_path_factory, field_settings):
     from glunet.datagen.solvers.solver import Solver
 
     problem, folder = Problem(cells=(24, 20)), tmp_path_factory.mktemp("case")
-    prior, solve = Prior.build(replace(field_settings, length=0.25, terms=60), problem), Solver(problem)
+    prior, solve = Prior.build(replace(field_settings, length=0.25, terms=60), problem.grid), Solver(problem)
     paths = {}
     for name, count in {"train": 64, "validation": 64, "calibration": 100, "test": 96}.items():
         K, paths[name] = np.exp(prior.draw(0, name, 0, count)), folder / f"{name}.h5"

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from glunet.core import config
 from glunet.core.config import Settings
 from glunet.core.errors import InputError
-from glunet.core.limits import MAX_MODE_VALUES, MAX_SHARDS
+from glunet.core.limits import MAX_MODE_VALUES, MAX_PROBE_SAMPLES, MAX_SHARDS
 from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings, MonteCarloSettings, RealisationSettings, SolverSettings, plain, typed
 from glunet.model.catalogue import NETWORKS, Entry
@@ -190,9 +190,8 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         if field["terms"] != "all" and field["terms"] > most:
             raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
 
-    grid_is_known = not source or "cells" in stated.get("domain", {})
-    if grid_is_known and settings["solver"]["refine"] > problem.grid.max_refinement:
-        raise InputError(f"solver.refine: this grid allows at most {problem.grid.max_refinement}. Use that, or less.")
+    if not source or "cells" in stated.get("domain", {}):  # else the grid is known only once the files are read
+        problem.grid.check_refinement(settings["solver"]["refine"], "solver.refine")
     return Case(
         name=name,
         seed=settings["seed"],
@@ -245,6 +244,13 @@ def _check_counts(case: Case, shard: int) -> None:
     active = case.uq.active
     if active.start + active.rounds * active.add > active.pool:
         raise InputError("uq.active.pool: it must hold at least start + rounds × add fields.")
+    asked = case.monte_carlo
+    kept = 2 * (case.samples["mc"] or 0) + (0 if case.realisations else asked.surrogate_samples)
+    if len(asked.probes) * kept > MAX_PROBE_SAMPLES:
+        raise InputError(
+            f"monte_carlo.probes: {len(asked.probes):,} probes of {kept:,} samples each are above the limit of "
+            f"{MAX_PROBE_SAMPLES:,} in all. Give fewer probes, or lower samples.mc or surrogate_samples."
+        )
     counts = {f"samples.{name}": count or 0 for name, count in case.samples.items()}
     for key, count in (counts | {"uq.active.pool": active.pool, "uq.active.test": active.test}).items():
         if count > MAX_SHARDS * shard:

@@ -1,5 +1,6 @@
 """The distribution of ln K in a case: a Gaussian field, perhaps conditioned on measurements, and draws from it."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -11,8 +12,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from glunet.core import seeds
-from glunet.core.problem import Problem
-from glunet.core.settings import FieldSettings, Provenance
+from glunet.core.grid import Grid
+from glunet.core.settings import FieldSettings, Provenance, plain, typed
 from glunet.datagen.fields.circulant import Circulant, embed
 from glunet.datagen.fields.covariance import Covariance, CovarianceMatrix
 from glunet.datagen.fields.kle import KLE, expand
@@ -30,7 +31,7 @@ EXPANSIONS: dict[str, Any] = {"KLE": KLE, "Circulant": Circulant}
 @dataclass(frozen=True)
 class Prior:
     expansion: KLE | Circulant
-    problem: Problem
+    grid: Grid
     mean: Mean
     kriging: Kriging | None = None
 
@@ -50,7 +51,7 @@ class Prior:
             log_K += self.mean.value
         if self.kriging:
             self.kriging.condition(log_K)
-        return log_K.reshape(-1, *self.problem.grid.field_shape)
+        return log_K.reshape(-1, *self.grid.field_shape)
 
     def draw(self, seed: int, name: str, start: int, stop: int, latin: bool = False) -> np.ndarray:
         """Samples start to stop of the stream `name`, as float32 ln K."""
@@ -73,9 +74,8 @@ class Prior:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @classmethod
-    def build(cls, field: FieldSettings, problem: Problem, measurements: np.ndarray | None = None) -> "Prior":
+    def build(cls, field: FieldSettings, grid: Grid, measurements: np.ndarray | None = None) -> "Prior":
         """From a case's `field` settings, and rows of (x, y, K)."""
-        grid = problem.grid
         located = locate(measurements, grid) if measurements is not None and len(measurements) else None
         covariance = Covariance(field, grid.field_shape, grid.spacing)
         mean, kriging = Mean(field.mean or 0.0), None
@@ -87,11 +87,11 @@ class Prior:
             else:
                 kriging.check_mean(field.mean)
         expansion = embed(covariance) if field.terms == "all" else expand(covariance, field.terms)
-        return cls(expansion, problem, mean, kriging)
+        return cls(expansion, grid, mean, kriging)
 
     def save(self, path: Path, provenance: Provenance) -> None:
         with hdf5.create(path, provenance) as file:
-            hdf5.write_problem(file, self.problem)
+            file.attrs["grid"] = json.dumps(plain(self.grid))
             file.attrs.update(mean=self.mean.value, mean_error=self.mean.error)
             file.attrs["expansion"] = type(self.expansion).__name__
             for part in fields(self.expansion):
@@ -109,7 +109,7 @@ class Prior:
             if "measurements" in file:
                 located = Measurements(**{name: values[:] for name, values in file["measurements"].items()})
                 kriging = Kriging(CovarianceMatrix(file["covariance"][:]), located)
-            return cls(expansion, hdf5.read_problem(file), mean, kriging)
+            return cls(expansion, typed(json.loads(file.attrs["grid"]), Grid), mean, kriging)
 
 
 def from_blocks(block: Callable[[int], np.ndarray], start: int, stop: int) -> np.ndarray:

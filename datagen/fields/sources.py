@@ -9,7 +9,7 @@ import numpy as np
 
 from glunet.core import seeds
 from glunet.core.errors import InputError
-from glunet.core.problem import Problem
+from glunet.core.grid import Grid
 from glunet.core.source import FieldSource
 from glunet.datagen.fields import geology
 from glunet.datagen.fields.prior import Prior, from_blocks
@@ -24,7 +24,7 @@ class Gaussian:
 
     def __init__(self, path: Path, seed: int) -> None:
         self.prior, self.seed = Prior.load(path), seed
-        self.problem = self.prior.problem
+        self.grid = self.prior.grid
         self._block = lru_cache(maxsize=2)(self.prior.block)  # a large grid takes a block a field or two at a time
 
     def draw(self, stream: str, start: int, stop: int) -> np.ndarray:
@@ -35,18 +35,15 @@ class Gaussian:
 
 @dataclass
 class Geology:
-    """Synthetic geology of mixed kinds, around a `mean` of ln K, on the grid of a problem or of a source's file."""
+    """Synthetic geology of mixed kinds, around a `mean` of ln K, on any grid."""
 
-    like: Problem | Path
+    grid: Grid
     seed: int
     mean: float
 
-    def __post_init__(self) -> None:
-        self.problem = self.like if isinstance(self.like, Problem) else _problem(self.like)
-
     def draw(self, stream: str, start: int, stop: int) -> np.ndarray:
         generators = (seeds.stream(self.seed, stream, i) for i in range(start, stop))
-        log_K = np.array([geology.mixed(rng, self.problem.grid.field_shape) for rng in generators])
+        log_K = np.array([geology.mixed(rng, self.grid.field_shape) for rng in generators])
         return np.exp(self.mean + log_K, dtype=np.float32)
 
 
@@ -58,8 +55,8 @@ class Realisations:
     samples: Mapping[str, int | None]
 
     def __post_init__(self) -> None:
-        self.problem = _problem(self.path)
         with hdf5.read(self.path) as file:
+            self.grid = hdf5.read_problem(file).grid
             self.count = len(file["input"])
             self.solved = "output" in file
 
@@ -99,8 +96,3 @@ SOURCES: dict[str, Callable[..., FieldSource]] = {
     "geology": Geology,
     "realisations": Realisations,
 }
-
-
-def _problem(path: Path) -> Problem:
-    with hdf5.read(path) as file:
-        return hdf5.read_problem(file)

@@ -104,9 +104,9 @@ class LocalSystems:
             mass = np.einsum("pi,pj->ijp", values[:, block], values[:, block]) @ relative
             self.inverse_mass.append(inverse := invert(mass))
             schur += np.kron(constraints[:, block], constraints[:, block]) @ inverse.reshape(len(block) ** 2, -1)
-        schur = schur.reshape(len(constraints), len(constraints), -1)
+        matrix = schur.reshape(len(constraints), len(constraints), -1)
         modes = len(cell.divergence)
-        S, G, rest = schur[:modes, :modes], schur[:modes, modes:], schur[modes:, modes:]
+        S, G, rest = matrix[:modes, :modes], matrix[:modes, modes:], matrix[modes:, modes:]
         self.inverse_S = invert(S.copy())
         self.lift = np.einsum("ijc,jkc->ikc", self.inverse_S, G)  # S⁻¹G
 

@@ -25,6 +25,7 @@ class Solver:
     def __init__(self, problem: Problem, settings: SolverSettings = SolverSettings()) -> None:
         if not self.supports(problem):
             raise InputError("The finite element solver does not model all of this problem's conditions.")
+        problem.grid.check_refinement(settings.refine, "solver.refine")
         self.problem, self.settings = problem, settings
         self.finest = settings.refine * max(min(MAX_FACTOR, problem.grid.max_refinement) // settings.refine, 1)
         self.levels: dict[int, Level] = {}

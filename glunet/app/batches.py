@@ -73,11 +73,7 @@ def _checked(settings: SolverSettings, grid: Grid) -> SolverSettings:
         raise InputError(f"degree: {degree!r} will not do. Give 1, 2 or 3.")
     if not (_is_number(refine) and refine >= 1 and refine % 1 == 0):
         raise InputError(f"refine: {refine!r} will not do. Give a whole number, 1 or more.")
-    if refine > grid.max_refinement:
-        raise InputError(
-            f"refine: {refine} takes this grid of {grid.cells[0]}×{grid.cells[1]} cells past the limit on its size. "
-            f"Give {grid.max_refinement} at most."
-        )
+    grid.check_refinement(refine, "refine")
     return SolverSettings(method, int(degree), int(refine))
 
 

@@ -69,6 +69,13 @@ class Grid:
             factor += 1
         return factor
 
+    def check_refinement(self, factor: int, key: str) -> None:
+        if factor > self.max_refinement:
+            raise InputError(
+                f"{key}: {factor} takes this grid of {self.cells[0]}×{self.cells[1]} cells past the limit on its size. "
+                f"Give {self.max_refinement} at most."
+            )
+
     def mirrored(self, mirror: Mirror) -> "Grid":
         return replace(self, size=self.size[::-1], cells=self.cells[::-1]) if mirror.swap else self
 

@@ -8,6 +8,7 @@ MAX_PROBES = 1000
 MAX_MEASUREMENTS = 5000
 MAX_SOLVES = 10_000_000  # of one data set
 MAX_SURROGATE_SAMPLES = 10_000_000
+MAX_PROBE_SAMPLES = 70_000_000  # probes × samples, which are kept: 24 bytes each
 MAX_LEVELS = 1000  # quantiles, or thresholds of one quantity
 MAX_SHARDS = 5000  # of one data set: each is a job
 MAX_REPEATS = 100  # members of an ensemble, seeds of active learning, and sizes of a training set in `paper`

@@ -57,7 +57,7 @@ def scattered(count, cells, seed=0):
 @pytest.mark.parametrize("mean", [-1.0, None], ids=["simple", "ordinary"])
 def test_conditioned_fields_have_the_kriging_mean_and_variance(terms, count, mean):
     rows = ROWS[:count]
-    prior = Prior.build(replace(FIELD, mean=mean, terms=terms), PROBLEM, rows)
+    prior = Prior.build(replace(FIELD, mean=mean, terms=terms), PROBLEM.grid, rows)
     at_measurements = prior.draw(0, "test", 0, 5)[:, [2, 4, 7], [2, 8, 5]][:, :count]
     np.testing.assert_allclose(np.exp(at_measurements), [rows[:, 2]] * 5, rtol=1e-5)
 
@@ -75,15 +75,15 @@ def test_few_terms_keep_the_kriging_mean_and_all_the_uncertainty_of_the_mean(cou
     ordinary_mean, ordinary_variance = gstools.krige.Ordinary(*data).structured(AXES)
     _, simple_variance = gstools.krige.Simple(*data).structured(AXES)
 
-    mean, variance = moments(Prior.build(field, PROBLEM, rows))
-    _, variance_if_known = moments(Prior.build(replace(field, mean=0), PROBLEM, rows))
+    mean, variance = moments(Prior.build(field, PROBLEM.grid, rows))
+    _, variance_if_known = moments(Prior.build(replace(field, mean=0), PROBLEM.grid, rows))
     np.testing.assert_allclose(mean, ordinary_mean, atol=1e-5)
     np.testing.assert_allclose(variance - variance_if_known, ordinary_variance - simple_variance, atol=1e-4)
 
 
 @pytest.mark.parametrize("latin", [False, True])
 def test_draws_from_a_saved_prior_follow_measurements_in_si_units(latin, tmp_path):
-    prior = Prior.build(FieldSettings(length=150), SITE, IN_SI_UNITS)
+    prior = Prior.build(FieldSettings(length=150), SITE.grid, IN_SI_UNITS)
     prior.save(tmp_path / "prior.h5", {})
     log_K = Prior.load(tmp_path / "prior.h5").draw(0, "test", 0, 1024, latin)
     np.testing.assert_array_equal(log_K[:8], prior.draw(0, "test", 0, 8, latin))
@@ -95,7 +95,7 @@ def test_draws_from_a_saved_prior_follow_measurements_in_si_units(latin, tmp_pat
 
 
 def test_drawing_needs_no_gstools(tmp_path):
-    Prior.build(FIELD, PROBLEM, ROWS).save(tmp_path / "prior.h5", {})
+    Prior.build(FIELD, PROBLEM.grid, ROWS).save(tmp_path / "prior.h5", {})
     program = (
         "import sys; sys.modules['gstools'] = None\n"
         "from glunet.datagen.fields.sources import Gaussian\n"
@@ -107,13 +107,13 @@ def test_drawing_needs_no_gstools(tmp_path):
 @pytest.mark.parametrize("mean", [0, -4.2, 1.75], ids=["zero", "log10", "metres a day"])
 def test_a_mean_that_the_measurements_contradict_is_refused(mean):
     with pytest.raises(InputError, match=rf"field.mean is {mean} .* at -9.6\d ± .* log10.* leave it out"):
-        Prior.build(FieldSettings(length=150, mean=mean), SITE, IN_SI_UNITS)
+        Prior.build(FieldSettings(length=150, mean=mean), SITE.grid, IN_SI_UNITS)
 
 
 def test_the_example_has_a_mean_that_its_measurements_allow():
     case = yaml.safe_load((ROOT / "examples/flow-cell.yaml").read_text())["cases"]["flow-cell"]
     rows = np.loadtxt(ROOT / case["field"].pop("measurements"), delimiter=",", skiprows=1)
-    assert Prior.build(FieldSettings(**case["field"]), Problem.from_config(case), rows).mean == (2.3, 0)
+    assert Prior.build(FieldSettings(**case["field"]), Problem.from_config(case).grid, rows).mean == (2.3, 0)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_an_honest_mean_is_not_refused(count, kernel):
     problem, field = Problem(cells=(48, 48)), FieldSettings(mean=2.0, **kernel)
     covariance = Covariance(field, problem.grid.field_shape, problem.grid.spacing)
     points, _ = scattered(count, 48)
-    truths = Prior.build(replace(field, mean=2.2, variance=1.5), problem).draw(0, "truth", 0, 200).reshape(200, -1)
+    truths = Prior.build(replace(field, mean=2.2, variance=1.5), problem.grid).draw(0, "truth", 0, 200).reshape(200, -1)
     for log_K in truths[:, points] + np.random.default_rng(0).normal(0, 0.1, (200, count)):
         Kriging(covariance, Measurements(points, log_K)).check_mean(2.0)
         with pytest.raises(InputError, match=r"field\.mean"):
@@ -143,7 +143,7 @@ def test_many_measurements_tell_feet_from_metres():
     _, places = scattered(500, 48)
     K = np.exp(np.random.default_rng(0).normal(2, 1, 500))
     with pytest.raises(InputError, match=r"field\.mean"):
-        Prior.build(FieldSettings(length=0.02, mean=2 + np.log(3.28)), Problem(cells=(48, 48)), np.c_[places, K])
+        Prior.build(FieldSettings(length=0.02, mean=2 + np.log(3.28)), Problem(cells=(48, 48)).grid, np.c_[places, K])
 
 
 @pytest.mark.parametrize("length", [0.03, 0.06, 0.09, 0.12, 0.15])
@@ -160,7 +160,7 @@ def test_the_largest_weight_is_that_of_the_dense_system(length, seed):
 def test_both_forms_agree_for_a_kernel_that_is_only_just_allowed(monkeypatch):
     _, places = scattered(200, 48)
     field = FieldSettings(length=0.1, mean=0, covariance="gaussian", terms=30)
-    prior = Prior.build(field, Problem(cells=(48, 48)), np.c_[places, np.exp(np.sin(9 * places[:, 0]))])
+    prior = Prior.build(field, Problem(cells=(48, 48)).grid, np.c_[places, np.exp(np.sin(9 * places[:, 0]))])
     assert prior.kriging.largest_weight() > 10
     by_weights = prior.draw(0, "test", 0, 4)
     monkeypatch.setattr(kriging, "MAX_KEPT_WEIGHTS", 0)
@@ -170,13 +170,13 @@ def test_both_forms_agree_for_a_kernel_that_is_only_just_allowed(monkeypatch):
 def test_measurements_too_close_for_a_smooth_kernel_are_refused():
     rows = np.array([[x, 300, 1] for x in range(400, 550, 25)])
     with pytest.raises(InputError, match="too close together"):
-        Prior.build(FieldSettings(length=150, mean=0, covariance="gaussian"), SITE, rows)
+        Prior.build(FieldSettings(length=150, mean=0, covariance="gaussian"), SITE.grid, rows)
 
 
 def test_a_smooth_kernel_cannot_carry_the_estimated_mean_far_from_the_measurements():
     rows = np.array([[500, 300, 1], [525, 300, 20], [550, 300, 2]])
     with pytest.raises(InputError, match="too close together"):
-        Prior.build(FieldSettings(length=150, covariance="gaussian"), SITE, rows)
+        Prior.build(FieldSettings(length=150, covariance="gaussian"), SITE.grid, rows)
 
 
 def test_memory_is_not_measurements_times_nodes(tmp_path):
@@ -185,7 +185,7 @@ def test_memory_is_not_measurements_times_nodes(tmp_path):
     dense_weights = 1000 * 201**2 * 4  # bytes, in single precision
     tracemalloc.start()
     try:
-        prior = Prior.build(FieldSettings(length=0.05), Problem(cells=(200, 200)), np.c_[places, np.exp(log_K)])
+        prior = Prior.build(FieldSettings(length=0.05), Problem(cells=(200, 200)).grid, np.c_[places, np.exp(log_K)])
         prior.save(tmp_path / "prior.h5", {})
         del prior
         drawn = Prior.load(tmp_path / "prior.h5").draw(0, "test", 0, 2)
@@ -214,4 +214,4 @@ def test_a_measurement_counts_once_at_its_nearest_node_or_in_its_cell(at, points
 )
 def test_impossible_measurements_are_refused(field_settings, rows, message):
     with pytest.raises(InputError, match=message):
-        Prior.build(field_settings, Problem(cells=(8, 8)), np.array(rows))
+        Prior.build(field_settings, Problem(cells=(8, 8)).grid, np.array(rows))

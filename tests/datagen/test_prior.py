@@ -39,7 +39,7 @@ def modes(expansion):
 
 
 def test_reference_eigenvalues(field_settings):
-    values = Prior.build(replace(field_settings, terms=500), Problem()).expansion.eigenvalues / 4225
+    values = Prior.build(replace(field_settings, terms=500), Problem().grid).expansion.eigenvalues / 4225
     expected = [0.05077929, 0.03975723, 0.03975723, 0.03193243, 0.02812299, 0.02807309]
     np.testing.assert_allclose(values[:6], expected, atol=1e-8)
     np.testing.assert_allclose([values[:50].sum(), values.sum()], [0.608493, 0.875132], atol=1e-6)
@@ -62,7 +62,7 @@ def test_all_modes_reproduce_the_kernel(field_settings, kernel, cells, circulant
     problem = Problem(cells=cells)
     terms = "all" if circulant else int(np.prod(problem.grid.node_shape))
     field = replace(field_settings, terms=terms, **KERNELS[kernel])
-    basis = modes(Prior.build(field, problem).expansion)
+    basis = modes(Prior.build(field, problem.grid).expansion)
     expected = dense(Covariance(field, problem.grid.node_shape, problem.grid.spacing))
     np.testing.assert_allclose(basis.T @ basis, expected, atol=3e-4 if circulant else 1e-5)
 
@@ -79,7 +79,7 @@ def test_lanczos_and_lapack_give_the_same_modes_with_the_same_signs(field_settin
 
 @pytest.mark.parametrize("terms", [20, "all"])
 def test_a_sample_depends_on_its_index_and_stream_alone(field_settings, terms, tmp_path):
-    prior = Prior.build(replace(field_settings, terms=terms), Problem(cells=(9, 6)))
+    prior = Prior.build(replace(field_settings, terms=terms), Problem(cells=(9, 6)).grid)
     prior.save(tmp_path / "prior.h5", {})
     for latin in False, True:
         whole = prior.draw(3, "train", 0, 100, latin)
@@ -89,7 +89,7 @@ def test_a_sample_depends_on_its_index_and_stream_alone(field_settings, terms, t
 
 
 def test_training_coefficients_form_latin_hypercubes(field_settings):
-    prior = Prior.build(replace(field_settings, terms=12), Problem(cells=(8, 8)))
+    prior = Prior.build(replace(field_settings, terms=12), Problem(cells=(8, 8)).grid)
     block = prior.draw(0, "train", BLOCK, 2 * BLOCK, True).reshape(BLOCK, -1)
     z, *_ = np.linalg.lstsq(modes(prior.expansion).T, block.T)
     np.testing.assert_array_equal(np.sort(np.floor(ndtr(z) * BLOCK)), np.tile(np.arange(BLOCK), (12, 1)))
@@ -99,13 +99,13 @@ def test_training_coefficients_form_latin_hypercubes(field_settings):
 def test_a_seed_gives_the_fields_of_the_first_release(terms, latin, measured):
     field = FieldSettings(length=(0.4, 0.2), mean=0.5 if measured else None, terms=terms)
     rows = np.array([[0.2, 0.3, 3.0], [0.8, 0.5, 0.4]]) if measured else None
-    log_K = Prior.build(field, Problem(cells=(9, 6)), rows).draw(3, "train", 40, 41, latin)
+    log_K = Prior.build(field, Problem(cells=(9, 6)).grid, rows).draw(3, "train", 40, 41, latin)
     np.testing.assert_allclose(log_K[0, [0, 2, 6], [1, 7, 4]], RELEASED[terms, latin, measured], atol=1e-5)
 
 
 @pytest.mark.parametrize("stream", ["train", "surrogate"])
 def test_the_gaussian_source_gives_the_priors_draws_however_they_are_asked_for(field_settings, stream, tmp_path):
-    prior = Prior.build(replace(field_settings, terms=20), Problem(cells=(9, 6)))
+    prior = Prior.build(replace(field_settings, terms=20), Problem(cells=(9, 6)).grid)
     prior.save(tmp_path / "prior.h5", {})
     source = Gaussian(tmp_path / "prior.h5", 3)
     expected = np.exp(prior.draw(3, stream, 0, 100, latin=stream == "train"))

@@ -343,7 +343,7 @@ def test_unfamiliar_fields_and_problems_go_to_the_solver(run, trained, known, ca
 
 def test_the_general_model_on_the_papers_fields(field_settings):
     for terms, limit in (500, 0.01), ("all", 0.02):
-        K = np.exp(Prior.build(replace(field_settings, terms=terms), Problem()).draw(7, "unit test", 0, 8))
+        K = np.exp(Prior.build(replace(field_settings, terms=terms), Problem().grid).draw(7, "unit test", 0, 8))
         result, truth = glunet.predict(K), glunet.solve(K)
         assert not result.solved.any() and velocity_errors(result.output, truth).mean() < limit
         assert 0.9 <= ((result.lower <= truth) & (truth <= result.upper))[:, off_walls(Problem())].mean() <= 0.99

@@ -60,7 +60,11 @@ def resolve(case):
         ("{uq: {members: 1e9}}", "cases.mine.uq.members"),
         ("{uq: {active: {seeds: 1e9}}}", "cases.mine.uq.active.seeds"),
         ("{uq: {active: {pool: 1e9}}}", "cases.mine.uq.active.pool"),
-        ("{solver: {refine: 11}}", "cases.mine.solver.refine: this grid allows at most 10"),
+        ("{solver: {refine: 11}}", "cases.mine.solver.refine: 11 takes this grid of 64×64 cells past the limit"),
+        (
+            "{monte_carlo: {surrogate_samples: 10000000, probes: [" + "[0, 0], " * 8 + "]}}",
+            "cases.mine.monte_carlo.probes: 8 probes of 10,020,000 samples each are above the limit",
+        ),
         ("{boundaries: {left: 1}}", "cases.mine.boundaries.left: 1 will not do: a side is no-flow or {pressure"),
         ("{boundaries: {left: {pressure: 1}}}", "nothing drives a flow"),
         ("{wells: [{x: [0, 0.1], y: [0, 0.1], rate: 1}]}", "cases.mine.wells: the rates sum to 1"),

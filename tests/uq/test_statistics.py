@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -31,7 +33,7 @@ def nodal(problem, output):
 
 
 def draw(problem, count, **field):
-    return np.exp(Prior.build(FieldSettings(**field), problem).draw(0, "mc", 0, count))
+    return np.exp(Prior.build(FieldSettings(**field), problem.grid).draw(0, "mc", 0, count))
 
 
 def plain(solution, asked=ASKED, refinement=()):
@@ -179,6 +181,21 @@ def test_a_large_common_head_changes_no_statistic(tmp_path):
             [*inside["variance"].values(), inside["mean"]["low"] - datum, total.maps.result()["variance"].sum()]
         )
     assert results[1] == pytest.approx(results[0], rel=1e-4)
+
+
+def test_200_probes_take_little_more_memory_than_their_samples():
+    rng = np.random.default_rng(0)
+    asked = MonteCarloSettings(tuple(map(tuple, rng.random((200, 2)).tolist())))
+    problem = Problem(cells=(16, 16))
+    batch = nodal(problem, rng.standard_normal((125, 3, 17, 17)))
+    tracemalloc.start()
+    total = Statistics(problem, asked, 2000)
+    for start in range(0, 2000, 125):
+        total.add_solved(start, batch)
+    assert len(total.summary()) == 601
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * 601 * 2000 * 8
 
 
 def test_fields_without_aquifer_at_a_probe_are_left_out():

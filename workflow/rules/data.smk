@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-from glunet.core.problem import Problem
 from glunet.io.readers import formats
 from glunet.workflow import cache
 
@@ -28,12 +27,6 @@ def solves(w):
 
 def shard_files(w):
     return cache.shards(f"results/{w.case}/cache/{w.set}-{solves(w).fingerprint}", case(w).size_of(w.set), CONFIG.shard)
-
-
-def grid_alone(w):
-    """The fields do not depend on the conditions."""
-    grid = case(w).problem.grid
-    return Problem(grid.size, grid.cells, at=grid.at)
 
 
 def source_options(w):
@@ -77,7 +70,7 @@ rule kle:
         stage=Stage(
             "workflow.stages.prior:write_prior",
             imports=lambda w: [formats.MEASUREMENTS] if case(w).files else [],
-            problem=grid_alone,
+            grid=setting("problem.grid"),
             field=setting("field"),
         ),
     log:
