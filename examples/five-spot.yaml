@@ -1,5 +1,5 @@
 # One injector among four producers, in a closed square of rock that is given per cell.
-#   ./run snakemake --cores 16 --configfile examples/five-spot.yaml results/five-spot
+#   ./run snakemake --cores 16 results/five-spot --configfile examples/five-spot.yaml
 cases:
   five-spot:
     domain: {size: [400, 400], cells: [50, 50], at: cells}

@@ -1,6 +1,6 @@
 # A confined aquifer between two rivers, with one pumping well and eight measurements. Metres and days.
 # With K as the hydraulic conductivity, p is the head. A rate is per metre of the aquifer's thickness.
-#   ./run snakemake --cores 16 --configfile examples/flow-cell.yaml results/flow-cell
+#   ./run snakemake --cores 16 results/flow-cell --configfile examples/flow-cell.yaml
 cases:
   flow-cell:
     domain: {size: [1000, 600], cells: [75, 45]}

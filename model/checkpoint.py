@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from glunet.core.errors import InputError
+from glunet.core.potential import NARROW
 from glunet.core.problem import Problem
 from glunet.io import files
 from glunet.model.catalogue import NETWORKS
@@ -17,8 +18,8 @@ from glunet.model.networks.network import Network
 
 FORMAT_VERSION = 2
 
-# The data of release 0.1.0 resolved neither a well narrower than a cell, nor a steep ln K on nodes.
-UNRESOLVED = {"narrowest_well": 1.0, "steepest_rise": 3.5}
+# The data of release 0.1.0 resolved neither a narrow well, nor a steep ln K on nodes.
+UNRESOLVED = {"narrowest_well": NARROW, "steepest_rise": 3.5}
 
 Parts = dict[str, dict[str, Tensor]]
 
@@ -52,8 +53,9 @@ def load(path: Path) -> tuple[Parts, dict[str, Any]]:
 
 
 def narrowest_well(problems: Iterable[Problem]) -> float:
-    """Its width in cells, or 1 if none is narrower. A model states this of the problems that it has learnt."""
-    return min([1.0, *(well.width_in_cells(problem.grid) for problem in problems for well in problem.wells)])
+    """Its width in cells, or NARROW if none is narrower. A model states this of the problems that it has learnt."""
+    widths = (well.width_in_cells(problem.grid) for problem in problems for well in problem.wells if well.rate)
+    return min([NARROW, *widths])
 
 
 def restore(parts: Parts, description: Mapping[str, Any]) -> Network:

@@ -85,7 +85,7 @@ def configure(name: str, settings: Mapping[str, Any], problem: Problem) -> tuple
     if entry.recipe is None:
         raise InputError(f"training: {name} learns nothing.")
     if objection := entry.objection(problem):
-        raise InputError(f"models: {name} {objection}. Take it off the list.")
+        raise InputError(f"models: {name} {objection}. Give a list of models without it.")
     changes = {field.name: settings[field.name] for field in fields(Recipe) if field.name in settings}
     options = {key: value for key, value in settings.items() if key not in changes}
     if not entry.load().grid_independent:

@@ -14,6 +14,7 @@ from glunet.core.errors import InputError
 from glunet.core.limits import MAX_MODE_VALUES, MAX_PROBE_SAMPLES, MAX_SHARDS
 from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings, MonteCarloSettings, RealisationSettings, SolverSettings, plain, typed
+from glunet.datagen.solvers import AUTO, METHODS
 from glunet.model.catalogue import NETWORKS, Entry
 
 SETS = "train", "validation", "calibration", "test", "mc"
@@ -190,6 +191,8 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         if field["terms"] != "all" and field["terms"] > most:
             raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
 
+    if (method := settings["solver"]["method"]) not in (AUTO, *METHODS):
+        raise InputError(f"solver.method: there is no solver {method}. {config.suggestion(method, [AUTO, *METHODS])}")
     if not source or "cells" in stated.get("domain", {}):  # else the grid is known only once the files are read
         problem.grid.check_refinement(settings["solver"]["refine"], "solver.refine")
     return Case(

@@ -16,8 +16,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from snakemake.io import ancient
-
 from glunet.core.errors import InputError, reported
 from glunet.core.settings import plain
 from glunet.io import files
@@ -180,8 +178,8 @@ class Plan:
         # Snakemake reruns all that reads a file which it makes again. So a cache that is gone would cost results.
         if missing and from_cache == inputs and job.finished() and not forced():
             return []
-        # A user's file counts by its content, and not by its age.
-        triggers = [ancient(str(path)) if isinstance(path, Path) else path for path in inputs]
+        # A user's file counts by its content. Snakemake would remake it, if it saw that it is another case's result.
+        triggers = [path for path in inputs if not isinstance(path, Path)]
         if job.changed():
             if not CHANGED.exists():
                 files.write_text(CHANGED, "")

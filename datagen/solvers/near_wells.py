@@ -14,7 +14,17 @@ import numpy as np
 from glunet.core.arrays import Arrays, cells_at_nodes, node_footprint, sum_at_nodes
 from glunet.core.conditions import Well
 from glunet.core.grid import ALONG, Grid, Span
-from glunet.core.potential import REACH, local_K, mean_potential, narrow_wells, nearer_sides, potential
+from glunet.core.potential import (
+    REACH,
+    K_between,
+    images,
+    local_K,
+    mean_potentials,
+    narrow_wells,
+    nearer_sides,
+    potential,
+    surroundings,
+)
 from glunet.core.problem import Problem
 from glunet.datagen.solvers.elements import Medium
 from glunet.datagen.solvers.hybrid import HybridSolver
@@ -30,7 +40,10 @@ class Defect:
 
     nodes: tuple[slice, slice]
     at_nodes: np.ndarray
-    in_wells: dict[int, float]  # by the index of each well in the patch
+    images_at_nodes: np.ndarray  # (image, y, x): that of each image
+    in_wells: dict[int, float]  # in the other wells of the patch, by their index
+    in_itself: float
+    in_images: np.ndarray  # which by symmetry is what each image would add in the well
     sensitivity: np.ndarray  # the derivative of the defect in the well itself, by ln K at each node
 
 
@@ -49,39 +62,49 @@ class NearWells:
     def __init__(self, problem: Problem, degree: int) -> None:
         self.grid, self.wells = problem.grid, problem.wells
         narrow = narrow_wells(problem)
-        self.defects = {i: Patch(problem, well).defect(degree) for i, well in enumerate(self.wells) if well in narrow}
+        self.defects = {i: Patch(problem, i).defect(degree) for i, well in enumerate(self.wells) if well in narrow}
 
     def correct(self, flow: Flow, medium: Medium) -> None:
         if not self.defects:
             return
-        K = at_nodes = medium.permeability()
-        in_wells = [local_K(K[None], self.grid, well)[0] for well in self.wells]
-        if self.grid.at == "cells":
-            at_nodes = cells_at_nodes(K) / cells_at_nodes(np.ones_like(K))
+        grid, K = self.grid, medium.permeability()
+        at_nodes = K if grid.at == "nodes" else cells_at_nodes(K) / cells_at_nodes(np.ones_like(K))
+        in_wells = np.array([local_K(K[None], grid, well)[0] for well in self.wells])
+        centres = np.array([well.centre for well in self.wells])
         for i, defect in self.defects.items():
-            # Across a plane contact, a well's potential goes with the mean of the two K.
-            rate, own = self.wells[i].rate, in_wells[i]
-            flow["output"][0][defect.nodes] += rate * defect.at_nodes / ((own + at_nodes[defect.nodes]) / 2)
-            for j, miss in defect.in_wells.items():
-                flow["well_pressure"][j] += rate * miss / ((own + in_wells[j]) / 2)
-            if self.grid.at == "nodes" and K[defect.nodes].all():
+            well, others = self.wells[i], list(defect.in_wells)
+            ((own,), (strengths,)) = surroundings(K[None], grid, well)
+            in_itself = defect.in_itself + strengths @ defect.in_images
+            if grid.at == "nodes" and K[defect.nodes].all():
                 departure = (medium.log_K[defect.nodes] - np.log(own)).clip(-MAX_DEPARTURE, MAX_DEPARTURE)
-                flow["well_pressure"][i] += rate * (defect.sensitivity * departure).sum() / own
+                in_itself += (defect.sensitivity * departure).sum()
+            flow["well_pressure"][i] += well.rate * in_itself / own
+
+            (scale,) = K_between(K[None], grid, well, own[None], in_wells[others], *centres[others].T)
+            flow["well_pressure"][others] += well.rate * np.array([*defect.in_wells.values()]) / scale
+
+            rows, columns = np.mgrid[defect.nodes].reshape(2, -1)
+            x, y = columns * grid.spacing[0], rows * grid.spacing[1]
+            (scale,) = K_between(K[None], grid, well, own[None], at_nodes[rows, columns], x, y)
+            misses = defect.at_nodes + np.tensordot(strengths, defect.images_at_nodes, axes=1)
+            flow["output"][0, rows, columns] += well.rate * misses.ravel() / scale
 
 
 class Patch:
     """The cells within reach of a well, as a problem of their own with the exact pressure on its rim."""
 
-    def __init__(self, whole: Problem, well: Well) -> None:
-        self.whole, self.well, grid = whole, well, whole.grid
+    def __init__(self, whole: Problem, index: int) -> None:
+        grid, well = whole.grid, whole.wells[index]
+        self.whole, self.well = whole, well
         columns, rows = _around(grid, well.x, axis=0), _around(grid, well.y, axis=1)
         self.nodes = rows, columns
         self.x = np.arange(columns.start, columns.stop) * grid.spacing[0]
         self.y = np.arange(rows.start, rows.stop) * grid.spacing[1]
         self.exact = potential(whole, well, self.x, self.y[:, None])
-        self.neighbours = {i: other for i, other in enumerate(whole.wells) if self._holds(other)}
+        self.neighbours = {i: other for i, other in enumerate(whole.wells) if i != index and self._holds(other)}
+        self.idle = [*self.neighbours.values(), *(image.well for image in images(grid, well))]
 
-        conditions: list[Any] = [self._moved(other, rate=0.0) for other in self.neighbours.values()]
+        conditions: list[Any] = [self._moved(other, rate=0.0) for other in self.idle]
         conditions.append(self._moved(well, rate=1.0))
         ny, nx = grid.node_shape
         on_boundary = columns.start == 0, columns.stop == nx, rows.start == 0, rows.stop == ny
@@ -97,10 +120,9 @@ class Patch:
         coefficients = elements(uniform)
         flow = Recovery(elements)(coefficients, uniform)
         at_nodes = np.where(np.isnan(self.problem.arrays.fixed_pressure), self.exact - flow["output"][0], 0)
-        in_wells = {
-            i: mean_potential(self.whole, self.well, other) - pressure
-            for (i, other), pressure in zip(self.neighbours.items(), flow["well_pressure"], strict=False)
-        }
+        *in_idle, in_itself = mean_potentials(self.whole, self.well, [*self.idle, self.well]) - flow["well_pressure"]
+        in_wells = dict(zip(self.neighbours, in_idle, strict=False))
+        in_images = np.array(in_idle[len(in_wells) :])
         # The pressure in a well of unit rate is the power ∫ K⁻¹ u², so its derivative by ln K is −u².
         cell, shape = elements.cell, self.problem.grid.cell_shape
         power = cell.bilinear.T @ ((cell.values @ coefficients.velocity) ** 2).sum(axis=0)
@@ -108,9 +130,24 @@ class Patch:
         # What the samples miss lies at the well.
         inside = self.problem.wells[-1]
         nodes, weights = node_footprint(self.problem.grid, inside.x, inside.y)
-        own = mean_potential(self.whole, self.well, self.well) - flow["well_pressure"][-1]
-        sensitivity[nodes] -= weights * (own + sensitivity.sum())
-        return Defect(self.nodes, at_nodes, in_wells, sensitivity)
+        sensitivity[nodes] -= weights * (in_itself + sensitivity.sum())
+        return Defect(self.nodes, at_nodes, self._of_images(at_nodes), in_wells, in_itself, in_images, sensitivity)
+
+    def _of_images(self, at_nodes: np.ndarray) -> np.ndarray:
+        """The grid is symmetric about each face, so an image's defect is the well's own at the mirrored nodes."""
+        grid, defects = self.whole.grid, []
+        for image in images(grid, self.well):
+            x, y = (
+                a + b - along if step else along
+                for a, b, along, step in zip(
+                    self.well.centre, image.well.centre, (self.x, self.y), image.towards, strict=True
+                )
+            )
+            # Beyond the patch, the defect is as at its rim.
+            columns = np.round((x - self.x[0]) / grid.spacing[0]).astype(int).clip(0, len(x) - 1)
+            rows = np.round((y - self.y[0]) / grid.spacing[1]).astype(int).clip(0, len(y) - 1)
+            defects.append(at_nodes[np.ix_(rows, columns)] * image.reaches(self.well, self.x, self.y[:, None]))
+        return np.reshape(defects, (-1, *at_nodes.shape))
 
     def _exact_power(self) -> np.ndarray:
         """∫ |∇Φ|² × the hat function of each node."""

@@ -42,7 +42,7 @@ class Recovery:
         flux_x, flux_y = np.hstack([-left, right[:, -1:]]), np.vstack([-bottom, top[-1:]])
         self._close_walls(flux_x, flux_y, medium)
         pressure = pressure.reshape(self.degree, self.degree, *shape)
-        in_wells = np.array([(pressure[:, :, *cells] * moments).sum() for cells, moments in self.wells])
+        in_wells = np.array([_mean_over(pressure[:, :, *cells], moments) for cells, moments in self.wells])
         return {
             "output": output,
             "cell_pressure": pressure[0, 0] + self.arrays.datum,
@@ -76,6 +76,12 @@ class Recovery:
             inactive = ~medium.aquifer.active
             for faces in flux_x[:, :-1], flux_x[:, 1:], flux_y[:-1], flux_y[1:]:
                 faces[inactive] = 0
+
+
+def _mean_over(pressure: np.ndarray, moments: np.ndarray) -> float:
+    """Over as much of a well as lies in the aquifer. Both are (j, i, cell y, cell x)."""
+    share = moments[0, 0][~np.isnan(pressure[0, 0])].sum()
+    return np.nansum(pressure * moments) / share if share else np.nan
 
 
 def mean_at_nodes(corners: np.ndarray, active: np.ndarray) -> np.ndarray:

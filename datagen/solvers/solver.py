@@ -27,7 +27,8 @@ class Solver:
             raise InputError("The finite element solver does not model all of this problem's conditions.")
         problem.grid.check_refinement(settings.refine, "solver.refine")
         self.problem, self.settings = problem, settings
-        self.finest = settings.refine * max(min(MAX_FACTOR, problem.grid.max_refinement) // settings.refine, 1)
+        most = problem.grid.max_refinement // settings.refine
+        self.finest = settings.refine * min(math.ceil(MAX_FACTOR / settings.refine), most)
         self.levels: dict[int, Level] = {}
 
     def supports(self, problem: Problem) -> bool:

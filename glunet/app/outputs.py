@@ -7,7 +7,7 @@ from typing import Any
 
 from glunet.app.batches import NODAL, Batch
 from glunet.core.errors import InputError
-from glunet.io import dataset, files, hdf5, vtk
+from glunet.io import dataset, files, hdf5, overwriting, vtk
 from glunet.io.permeability import Fields
 
 Write = Callable[[int, Batch], None]
@@ -36,8 +36,8 @@ def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractCon
 @contextmanager
 def _hdf5(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[Write]:
     # Of our own files too, only a command's output is replaced: a case's data sets and results cost more to remake.
-    if files.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
-        raise files.in_the_way(path)
+    if overwriting.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
+        raise overwriting.in_the_way(path)
     with hdf5.create(path, settings) as file:
         dataset.describe(file, fields.problem)
         yield lambda start, batch: dataset.store(file, batch, start, len(fields))

@@ -107,6 +107,8 @@ def _complaint(error: Any) -> str:
         return f"{error.instance!r} will not do: {error.schema['description']}"
     if error.validator == "maximum":
         return f"{error.instance:,} is above the limit of {error.validator_value:,}"
+    if error.validator in ("minItems", "maxItems") and error.schema.get("minItems") == error.schema.get("maxItems"):
+        return f"{error.instance!r} will not do: give {error.validator_value} values, with no thousands separators"
     if error.validator == "maxItems":
         return f"{len(error.instance):,} entries are above the limit of {error.validator_value:,}"
     return error.message

@@ -53,7 +53,8 @@ def load(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
     except yaml.MarkedYAMLError as error:
         place = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{path}: {place}{error.problem}. Check the indentation, brackets and quotes.") from None
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise InputError(f"{path}: {place}{cause}. Check the indentation, brackets and quotes.") from None
     except (yaml.YAMLError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path}: this is not YAML ({cause}). Save the settings as UTF-8 text.") from None

@@ -13,18 +13,32 @@ from glunet.core.arrays import node_footprint
 from glunet.core.conditions import Well
 from glunet.core.grid import Grid
 from glunet.core.inactive import active_cells
-from glunet.core.potential import REACH, K_at, local_K, locate, mean_potential, narrow_wells, potential
+from glunet.core.potential import (
+    REACH,
+    K_at,
+    K_between,
+    images,
+    local_K,
+    locate,
+    mean_potentials,
+    narrow_wells,
+    potential,
+    surroundings,
+)
 from glunet.core.problem import Problem
 
 Points = tuple[tuple[float, float], ...]
 
+PINCH = 100  # the contrast at which cells are as good as cut off, but for a corner
+
 
 class Nearby(NamedTuple):
-    """The points that lie near a narrow well, and its potential at their cells' corners less that at the points."""
+    """The points near a narrow well, and how far bilinear interpolation overstates its potential at them."""
 
     well: Well
     points: np.ndarray  # (point,) indices
-    excess: np.ndarray  # (corner, point)
+    excess: np.ndarray  # (point,)
+    image_excess: np.ndarray  # (image, point)
 
 
 def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Points) -> np.ndarray:
@@ -33,20 +47,30 @@ def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Point
     x, y = np.array(points, float).T
     rows, columns, t, s = _corners(grid, x, y)
     values = output[:, :, rows, columns].astype(float)  # (n, 3, corner, point)
-    bilinear = _weights(t, s)
-    weights = bilinear if grid.at == "cells" else _darcy_weights(K[:, rows, columns], t, s)
+    weights = bilinear = _weights(t, s)
+    if grid.at == "nodes":
+        weights = _darcy_weights(K[:, rows, columns], t, s)
+    if grid.at == "cells" or not K.all():
+        per_cell = K if grid.at == "cells" else active_cells(K, grid)
+        weights = weights * np.where(_pinched(per_cell, rows, columns), 1e-12, 1)
+        weights /= weights.sum(axis=1, keepdims=True)
 
-    pressure = values[:, 0]
-    for well, near, excess in _nearby(problem, points):
-        mean_K = (local_K(K, grid, well)[:, None] + K_at(K, grid, x[near], y[near])) / 2
-        pressure[:, :, near] -= well.rate * excess / mean_K[:, None]
+    # Measured from the nearest corner, a point on a node gets just that value.
+    base = np.take_along_axis(values[:, 0], bilinear.argmax(axis=0)[None, None], axis=1)
+    rises = np.where(weights > 0, weights * (values[:, 0] - base), 0)  # a corner without weight may have no pressure
+    pressure = base[:, 0] + rises.sum(axis=1)
+    for well, near, excess, image_excess in _nearby(problem, points):
+        own, strengths = surroundings(K, grid, well)
+        scale = K_between(K, grid, well, own, K_at(K, grid, x[near], y[near]), x[near], y[near])
+        pressure[:, near] -= well.rate * (excess + strengths @ image_excess) / scale
+    np.clip(pressure, *problem.arrays.pressure_bounds, out=pressure)
+    fixed = _on_fixed_sides(problem, x, y)
+    pressure = np.where(np.isnan(fixed + pressure), pressure, fixed)
 
-    # Measured from the heaviest corner, a point on a node or on a fixed side gets just that value.
-    base = np.take_along_axis(pressure, bilinear.argmax(axis=0)[None, None], axis=1)
-    rise = np.where(weights > 0, weights * (pressure - base), 0)  # a corner that has no weight may have no pressure
-    velocity = (bilinear * values[:, 1:]).sum(axis=2)
-    result = np.concatenate([base + rise.sum(axis=1, keepdims=True), velocity], axis=1)
-    np.clip(result[:, 0], *problem.arrays.pressure_bounds, out=result[:, 0])
+    if grid.at == "cells":
+        values[:, 1] *= _own_share(K, rows, columns, t)
+        values[:, 2] *= _own_share(K.mT, columns, rows, s)
+    result = np.concatenate([pressure[:, None], (bilinear * values[:, 1:]).sum(axis=2)], axis=1)
     if not K.all():
         result = np.where(_in_aquifer(K, grid, x, y)[:, None], result, np.array([[np.nan], [0], [0]]))
     return result
@@ -54,12 +78,13 @@ def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Point
 
 def in_wells(problem: Problem, K: np.ndarray, pressure: np.ndarray) -> np.ndarray:
     """The mean of a nodal pressure (n, y, x) over each well, as (n, well) in float64."""
-    means = np.empty((len(K), len(problem.wells)))
-    local = cache(lambda well: local_K(K, problem.grid, well))
+    grid, means = problem.grid, np.empty((len(K), len(problem.wells)))
+    local = cache(lambda well: local_K(K, grid, well))
     for i, (well, (nodes, weights, excesses)) in enumerate(zip(problem.wells, _well_weights(problem), strict=True)):
         means[:, i] = (pressure[:, *nodes] * weights).sum(axis=(1, 2))
         for source, excess in excesses:
-            means[:, i] -= source.rate * excess / ((local(source) + local(well)) / 2)
+            scale = K_between(K, grid, source, local(source), local(well)[:, None], *np.transpose([well.centre]))
+            means[:, i] -= source.rate * excess / scale[:, 0]
     return means
 
 
@@ -74,11 +99,16 @@ def within_reach(grid: Grid, well: Well, x: np.ndarray | float, y: np.ndarray | 
 def _nearby(problem: Problem, points: Points) -> list[Nearby]:
     grid, found = problem.grid, []
     x, y = np.array(points, float).T
-    rows, columns, _, _ = _corners(grid, x, y)
+
+    def excess(source: Well, near: np.ndarray) -> np.ndarray:
+        rows, columns, t, s = _corners(grid, x[near], y[near])
+        at_corners = potential(problem, source, columns * grid.spacing[0], rows * grid.spacing[1])
+        return (_weights(t, s) * at_corners).sum(axis=0) - potential(problem, source, x[near], y[near])
+
     for well in narrow_wells(problem):
         if len(near := np.flatnonzero(within_reach(grid, well, x, y))):
-            at_corners = potential(problem, well, columns[:, near] * grid.spacing[0], rows[:, near] * grid.spacing[1])
-            found.append(Nearby(well, near, at_corners - potential(problem, well, x[near], y[near])))
+            of_images = [excess(each.well, near) * each.reaches(well, x[near], y[near]) for each in images(grid, well)]
+            found.append(Nearby(well, near, excess(well, near), np.reshape(of_images, (-1, len(near)))))
     return found
 
 
@@ -93,9 +123,43 @@ def _well_weights(problem: Problem) -> list[tuple[tuple[slice, slice], np.ndarra
         for source in sources:
             if within_reach(grid, source, *well.centre):
                 at_nodes = potential(problem, source, columns * grid.spacing[0], rows * grid.spacing[1])
-                excesses.append((source, (weights * at_nodes).sum() - mean_potential(problem, source, well)))
+                excesses.append((source, (weights * at_nodes).sum() - mean_potentials(problem, source, [well])[0]))
         table.append((nodes, weights, excesses))
     return table
+
+
+def _on_fixed_sides(problem: Problem, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The pressure of the fixed side that each point lies on, or NaN. A corner is left to its node."""
+    (lx, ly), pressure = problem.grid.size, np.full(len(x), np.nan)
+    on_sides = np.array([x == 0, x == lx, y == 0, y == ly])
+    for on, along, given in zip(on_sides, (y / ly, y / ly, x / lx, x / lx), problem.arrays.side_pressure, strict=True):
+        pressure[on] = np.interp(along[on], np.linspace(0, 1, len(given)), given)
+    return np.where(on_sides.sum(axis=0) == 1, pressure, np.nan)
+
+
+def _own_share(K: np.ndarray, rows: np.ndarray, columns: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """(n, corner, point): ux in each point's own row of cells, over its mean at a corner. Along a layer it goes as K.
+
+    A point between two rows, where `t` is 0 or 1, keeps the mean.
+    """
+    cells = _cells_around(K, rows, columns)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        below, above = 1 / (1 / cells).sum(axis=1)
+        share = np.where(rows == rows[0], above, below) * (cells > 0).sum(axis=(0, 1)) / (2 * (below + above))
+    return np.where((t > 0) & (t < 1), np.nan_to_num(share), 1)
+
+
+def _pinched(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Whether two permeable cells touch at a node by a corner alone. Its pressure is then that of neither."""
+    (a, b), (c, d) = _cells_around(K, rows, columns)
+    return (np.minimum(a, d) > PINCH * np.maximum(b, c)) | (np.minimum(b, c) > PINCH * np.maximum(a, d))
+
+
+def _cells_around(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """K (n, y, x) of the cells that touch some nodes, as (below or above, left or right, n, …)."""
+    ny, nx = K.shape[1:]
+    beside = (columns - 1).clip(0, nx - 1), columns.clip(0, nx - 1)
+    return np.array([[K[:, row.clip(0, ny - 1), column] for column in beside] for row in (rows - 1, rows)], float)
 
 
 def _in_aquifer(K: np.ndarray, grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -3,6 +3,10 @@
 A unit rate raises the pressure by Φ / K, with Φ(x) = −(1/2π) × the mean of ln|x − x′| over the well's points x′.
 """
 
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
@@ -12,7 +16,21 @@ from glunet.core.problem import Problem
 
 NARROW = 2  # in cells: a wider well needs no help
 REACH = 4  # in cells: beyond it, a well's potential is smooth enough for the grid
-RINGS, DIRECTIONS = 8, 8
+RINGS, DIRECTIONS, STEPS = 8, 8, 16  # where K is sampled: around a well, and along a path from it
+GAUSS = leggauss(10)
+
+
+class Image(NamedTuple):
+    """A well's mirror image in a face or a corner of its cell. It stands for the other rock beyond."""
+
+    well: Well
+    towards: tuple[int, int]  # −1, 0 or 1 along x and y
+
+    def reaches(self, source: Well, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether points lie on the source's side of the mirrors."""
+        middle_x, middle_y = np.add(source.centre, self.well.centre) / 2
+        slack = 1e-6 * min(source.extent)
+        return (self.towards[0] * (x - middle_x) <= slack) & (self.towards[1] * (y - middle_y) <= slack)
 
 
 def narrow_wells(problem: Problem) -> list[Well]:
@@ -37,12 +55,12 @@ def potential(problem: Problem, well: Well, x: np.ndarray, y: np.ndarray) -> np.
     return -total / (2 * np.pi)
 
 
-def mean_potential(problem: Problem, well: Well, over: Well) -> float:
-    """The mean of one well's Φ over another well, or over itself."""
-    points, weights = leggauss(16)
-    x = over.centre[0] + points * over.extent[0] / 2
-    y = over.centre[1] + points * over.extent[1] / 2
-    return float(weights @ potential(problem, well, x, y[:, None]) @ weights) / 4
+def mean_potentials(problem: Problem, well: Well, over: Sequence[Well]) -> np.ndarray:
+    """The mean of one well's Φ over each of some wells, of which it may be one."""
+    points, weights = GAUSS
+    centres, extents = np.array([each.centre for each in over]), np.array([each.extent for each in over])
+    x, y = centres.T[..., None] + extents.T[..., None] * points / 2  # (well, point)
+    return weights @ potential(problem, well, x[:, None], y[..., None]) @ weights / 4
 
 
 def mean_log_distance(x: np.ndarray, y: np.ndarray, width: float, height: float) -> np.ndarray:
@@ -77,7 +95,55 @@ def local_K(K: np.ndarray, grid: Grid, well: Well) -> np.ndarray:
     x = centre_x.reshape(-1, 1, 1) + np.outer(radii, np.cos(angles))
     y = centre_y.reshape(-1, 1, 1) + np.outer(radii, np.sin(angles))
     around = K_at(K, grid, x, y).mean(axis=3)  # (n, centre, ring)
-    return 1 / (1 / np.maximum(around, 1e-3 * around[:, :, :1])).mean(axis=(1, 2))
+    with np.errstate(divide="ignore"):  # a well that is idle may lie where K = 0
+        return 1 / (1 / around).mean(axis=(1, 2))
+
+
+def images(grid: Grid, well: Well) -> list[Image]:
+    """In each neighbouring cell. There are none unless K is per cell and one cell holds the well."""
+    row, column, _, _ = locate(grid, *map(np.array, well.centre))
+    mirrored = []
+    for (low, high), index, h, count in zip((well.x, well.y), (column, row), grid.spacing, grid.cells, strict=True):
+        start, end = int(index) * h, int(index + 1) * h
+        if grid.at == "nodes" or low < start - 1e-9 * h or high > end + 1e-9 * h:
+            return []
+        spans = {-1: (2 * start - high, 2 * start - low), 0: (low, high), 1: (2 * end - high, 2 * end - low)}
+        mirrored.append([(step, span) for step, span in spans.items() if 0 <= index + step < count])
+    return [Image(Well(x, y, 0.0), (i, j)) for (i, x), (j, y) in product(*mirrored) if i or j]
+
+
+def surroundings(K: np.ndarray, grid: Grid, well: Well) -> tuple[np.ndarray, np.ndarray]:
+    """The K (n,) that scales a well's potential, and the strengths (n, image) of its `images`.
+
+    Beyond a plane contact with K′ an image has (K − K′)/(K + K′). That beyond a corner makes the sum right there.
+    """
+    if not (mirrors := images(grid, well)):
+        return local_K(K, grid, well), np.zeros((len(K), 0))
+    row, column, _, _ = locate(grid, *map(np.array, well.centre))
+    own, strengths = K[:, row, column].astype(float), []
+    for _, (i, j) in mirrors:
+        beside, above, opposite = K[:, row, column + i], K[:, row + j, column], K[:, row + j, column + i]
+        strength = 4 * own / (own + beside + above + opposite) - 1
+        if i and j:
+            strength -= (own - beside) / (own + beside) + (own - above) / (own + above)
+        strengths.append(strength)
+    return own, np.array(strengths).T
+
+
+def K_between(
+    K: np.ndarray, grid: Grid, well: Well, own: np.ndarray, theirs: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """The K (n, point) that scales a well's potential at points, from its `own` K (n,) and `theirs` (n, point).
+
+    Their mean is exact across a plane contact. Permeable rock on the way damps the potential, and K = 0 stops it.
+    """
+    share = (np.arange(STEPS) + 0.5) / STEPS
+    x0, y0 = well.centre
+    on_the_way = K_at(K, grid, x0 + np.outer(x - x0, share), y0 + np.outer(y - y0, share))
+    scale = np.maximum((own[:, None] + theirs) / 2, on_the_way.mean(axis=2))
+    if mirrors := images(grid, well):  # within its own cell, they stand for all other rock
+        scale = np.where(np.all([image.reaches(well, x, y) for image in mirrors], axis=0), own[:, None], scale)
+    return np.where(on_the_way.all(axis=2), scale, np.inf)
 
 
 def locate(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

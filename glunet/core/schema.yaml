@@ -132,7 +132,7 @@ $defs:
         type: object
         additionalProperties: false
         properties:
-          method: {enum: [auto, stream, hybrid, saddle]}
+          method: {type: string} # one of datagen/solvers/METHODS, or auto
           refine: {$ref: "#/$defs/count"}
           degree: {enum: [1, 2, 3]}
       samples:

@@ -34,7 +34,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2) + "\n")
+    """JSON has no NaN or infinity, so those become null."""
+    finite = json.loads(json.dumps(content), parse_constant=lambda name: None)
+    write_text(path, json.dumps(finite, indent=2) + "\n")
 
 
 def read_json(path: Path) -> Any:
@@ -46,18 +48,6 @@ def read_json(path: Path) -> Any:
 
 def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is truncated or damaged ({cause}). Restore it, or delete it and run again to remake it.")
-
-
-def in_the_way(path: Path) -> InputError:
-    return InputError(
-        f"{path} exists, and is not an intact output of glunet solve or predict, so it is not overwritten. "
-        "Choose another name, or delete it."
-    )
-
-
-def holds_something(path: Path) -> bool:
-    """An empty file, such as mktemp makes, is as free a place as none."""
-    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
 
 
 def check_version(path: Path, version: int, newest: int = FORMAT_VERSION) -> None:

@@ -1,6 +1,6 @@
 """The VTK files that one name stands for: NAME.EXT for one field, or NAME_0000.EXT and on for a stack.
 
-The second line of each file says which name it was written for. Only such files are ever deleted.
+The second line of each file says which name it was written for, and as which field. Only such files are ever deleted.
 """
 
 import re
@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from glunet.io import files, scratch
+from glunet.io import files, overwriting, scratch
 
 MIN_DIGITS = 4
 MAX_TITLE = 255  # bytes, in a legacy .vtk file
@@ -23,9 +23,12 @@ class Series:
         digits = max(MIN_DIGITS, len(str(count - 1)))
         self.targets = [path] if count == 1 else [path.with_stem(f"{path.stem}_{i:0{digits}}") for i in range(count)]
         self.legacy = path.suffix.lower() == ".vtk"
-        escaped = quote(path.name, errors="surrogateescape").replace("-", "%2D")  # an XML comment may not hold --
-        title = f"written by glunet for {escaped}"[:MAX_TITLE]
-        self.label = (f"{title}\n" if self.legacy else f"<!-- {title} -->\n").encode()
+
+    def label(self, member: Path) -> bytes:
+        """A file that is renamed no longer matches its label, and so is kept."""
+        escaped = quote(self.path.name, errors="surrogateescape").replace("-", "%2D")  # an XML comment may not hold --
+        title = f"written by glunet as field{member.stem.removeprefix(self.path.stem)} of {escaped}"[:MAX_TITLE]
+        return (f"{title}\n" if self.legacy else f"<!-- {title} -->\n").encode()
 
     @contextmanager
     def member(self, index: int) -> Iterator[Path]:
@@ -35,14 +38,14 @@ class Series:
         first, rest = file.read_bytes().split(b"\n", 1)
         if self.legacy:  # the second line is a title, which the label replaces
             rest = rest.split(b"\n", 1)[1]
-        file.write_bytes(first + b"\n" + self.label + rest)
+        file.write_bytes(first + b"\n" + self.label(file) + rest)
         files.flush(file)
 
     def check_room(self) -> None:
         """Refuse to overwrite a file that is not an output, such as a mesh or an input of the user's."""
         for target in self.targets:
-            if files.holds_something(target) and not (self._is_labelled(target) or _has_our_arrays(target)):
-                raise files.in_the_way(target)
+            if overwriting.holds_something(target) and not (self._is_labelled(target) or _has_our_arrays(target)):
+                raise overwriting.in_the_way(target)
 
     def put_in_place(self) -> None:
         with scratch.turn_in(self.path.parent):
@@ -59,7 +62,7 @@ class Series:
         if path.is_file() and not path.is_symlink():
             with suppress(OSError), path.open("rb") as file:
                 file.readline(MAX_TITLE)
-                return file.read(len(self.label)) == self.label
+                return file.read(len(label := self.label(path))) == label
         return False
 
 

@@ -10,9 +10,11 @@ from scipy.ndimage import gaussian_filter
 
 import glunet
 from glunet import InputError, Problem, Well
+from glunet.core.grid import Mirror
 from glunet.core.limits import MAX_WELLS
-from glunet.core.settings import SolverSettings
+from glunet.core.settings import FieldSettings, SolverSettings
 from glunet.core.solution import Solution
+from glunet.datagen.fields.prior import Prior
 from glunet.datagen.solvers.elements import Medium
 from glunet.datagen.solvers.solver import Solver
 
@@ -63,14 +65,15 @@ def test_random_fields_keep_between_the_sides_and_close_to_a_finer_solve(at, pat
     problem, rng = cell((12, 9), at), np.random.default_rng(seed)
     shape = problem.grid.field_shape
     K = 10.0 ** (digits * (PATTERNS[pattern](rng, shape) - 1.0)) * (rng.random(shape) > 0.05 * zeros)
-    raw = Solver(problem).flow(Medium.of(K, problem))[0]["output"][0]  # before the bounds are imposed
-    assert np.nanmin(raw) > -0.02 and np.nanmax(raw) < 1.02
+    flow, factor = Solver(problem).flow(Medium.of(K, problem))
+    raw = flow["output"][0]  # before the bounds are imposed
+    assert np.nanmin(raw) > -0.005 and np.nanmax(raw) < 1.005
 
     p = glunet.solve(K, problem)[0]
     assert np.nanmin(p) >= 0 and np.nanmax(p) <= 1
     assert np.nanmin(p[:, 0]) == 1 and np.nanmax(p[:, -1]) == 0
     if digits <= 8:
-        finer = glunet.solve(K, problem, refine=8)[0]
+        finer = glunet.solve(K, problem, refine=max(8, 2 * factor))[0]
         assert np.sqrt(np.nanmean((raw - finer) ** 2)) < 0.02
 
 
@@ -149,10 +152,79 @@ def test_a_small_well_in_rough_rock_has_the_head_of_a_much_finer_grid(at, well):
     np.testing.assert_allclose(*heads, rtol=0.03)
 
 
+@pytest.mark.parametrize("beyond", [0, 1e-3, 0.2, 1e3])
+@pytest.mark.parametrize("distance", [0.5, 2, 5, 40])
+def test_a_small_well_beside_a_contact_has_the_head_of_its_image(beyond, distance):
+    """The contact halves the square, so the sides' images keep the exact solution."""
+    well = bore(410, 500 - distance)
+    problem = Problem((1000, 1000), (16, 16), [well], (0, 0, 0, 0), "cells")
+    K = np.ones((1, 16, 16))
+    K[:, 8:] = beyond
+    solution, strength = Solver(problem)(K), (1 - beyond) / (1 + beyond)
+
+    def exact(x, y):
+        return -drawdown(x, y, well) - strength * drawdown(x, y, bore(410, 500 + distance))
+
+    assert solution.well_pressure[0, 0] == pytest.approx(exact(*well.centre), rel=0.005)
+    points = [(410, 500), (415, 499), (400, 480), (450, 500), (330, 470)]
+    np.testing.assert_allclose(solution.at(points)[0, 0], exact(*np.transpose(points)), atol=0.01)
+
+
+@pytest.mark.parametrize("at", ["nodes", "cells"])
+def test_probes_near_a_small_well_in_varied_rock_read_what_idle_wells_do_on_a_finer_grid(at):
+    points = [(104, 86), (95, 75), (86, 87), (60, 100)]
+    wells = [bore(83, 84), *(bore(*point, rate=0) for point in points)]
+    problem = Problem((160, 160), (16, 16), wells, (0, 0, 0, 0), at)
+    K = np.exp(Prior.build(FieldSettings(length=16, variance=2), problem.grid).draw(0, "test", 0, 12))
+    probes = Solver(problem)(K).at(points)[:, 0]
+    errors = probes / Solver(problem, SolverSettings(refine=4))(K).well_pressure[:, 1:] - 1
+    assert np.sqrt(np.mean(errors**2, axis=0)).max() < 0.04
+
+
+def test_a_small_wells_correction_crosses_neither_sand_nor_a_wall():
+    problem = Problem((160, 160), (16, 16), [bore(85, 83), bore(112, 83, rate=0)], (0, 0, 0, 0), "cells")
+    K = np.ones((2, 16, 16))
+    K[0, :, 8] = K[0, :, 10:13] = 1e-6
+    K[1, :, 9] = 0
+    ours, finer = (Solver(problem, SolverSettings(refine=n))(K) for n in (1, 8))
+    np.testing.assert_allclose(ours.output[0, 0, 8, 11:13], finer.output[0, 0, 8, 11:13], rtol=0.02)
+    for head in ours.well_pressure[:, 1], ours.at([(112, 83)])[:, 0, 0]:
+        np.testing.assert_allclose(head, [finer.well_pressure[0, 1], 0], rtol=0.03, atol=1e-12)
+    assert abs(ours.output[1, 0, :, 10:]).max() < 1e-12
+
+
+def test_a_probe_is_exact_on_a_fixed_side_beside_a_corner_and_behind_a_diagonal_wall():
+    corner = Solver(Problem(cells=(8, 8), sides=(1, None, 0, None)))(np.ones((1, 9, 9)))
+    assert corner.at([(0, 0.05), (0.05, 0), (0, 0)])[0, 0].tolist() == [1, 0, 0.5]
+    parted = Solver(cell((8, 8), "cells"))(np.where(np.eye(8), [[[0]], [[1e-12]]], 1))
+    np.testing.assert_allclose(parted.at([(0.31, 0.44), (0.44, 0.31)])[:, 0], [[1, 0]] * 2, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_idle_well_reads_as_much_of_itself_as_lies_in_the_aquifer():
+    wells = bore(30, 30), bore(85, 85, rate=0), bore(80, 85, rate=0), bore(79.9, 85, rate=0, width=0.1)
+    K = np.ones((16, 16))
+    K[8, 8] = 0
+    _, inside, on_edge, beside = glunet.simulate(
+        K, Problem((160, 160), (16, 16), wells, (0, 0, 0, 0), "cells")
+    ).well_pressure
+    assert np.isnan(inside) and on_edge == pytest.approx(beside, rel=1e-3)
+
+
 def test_a_probe_between_nodes_reads_the_point_and_not_a_node():
     problem = Problem(cells=(8, 8), sides=(1, -1, None, None))
     values = Solver(problem)(np.full((1, 9, 9), 3.0)).at([(0.488, 0.3), (0.51, 1.0)])[0]
     np.testing.assert_allclose(values, [[0.024, -0.02], [6, 6], [0, 0]], atol=1e-12)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_probe_in_a_layer_reads_that_layers_velocity(turned):
+    layers = np.array([3, 0.1, 8, 0, 2])
+    K = np.tile(layers[:, None], 6)
+    problem, points = cell((6, 5), "cells"), [(0.31, y) for y in (0.05, 0.27, 0.58, 0.7, 0.81, 0.2)]
+    if turned:
+        K, problem, points = K.T, problem.mirrored(Mirror(swap=True)), [point[::-1] for point in points]
+    np.testing.assert_allclose(Solver(problem)(K[None]).at(points)[0, 1 + turned], [*layers, 1.55])
 
 
 def test_zero_lets_nothing_through():

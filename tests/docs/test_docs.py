@@ -49,6 +49,14 @@ def test_the_workflow_accepts_its_targets_and_options(words, folder):
     documentation.dry_run(words, folder)
 
 
+def test_no_target_follows_an_option_that_would_take_it_for_a_value():
+    for words in PAGES.commands("snakemake", "glunet run"):
+        options = [
+            word for word in words[: [word.startswith("results/") for word in words].index(True)] if word[0] == "-"
+        ]
+        assert options[-1:] not in (["--configfile"], ["--config"], ["--set-resources"]), words
+
+
 def test_every_option_that_the_prose_names_exists():
     assert not documentation.unknown_options(PAGES)
 

@@ -120,6 +120,7 @@ def test_files_that_only_look_like_the_series_stay(tmp_path: Path) -> None:
     (tmp_path / "out.vti").write_text("the user's")
     (tmp_path / "out_0005.vti").mkdir()
     shutil.copy(tmp_path / "out_0002.vti", tmp_path / "out_best.vti")
+    shutil.copy(tmp_path / "out_0002.vti", tmp_path / "out_20260102.vti")
     write_series(tmp_path / "out_2024.vti", 1)
     write_series(tmp_path / "out.vtu", 3)
     before = set(names(tmp_path))

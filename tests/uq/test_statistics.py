@@ -183,6 +183,17 @@ def test_a_large_common_head_changes_no_statistic(tmp_path):
     assert results[1] == pytest.approx(results[0], rel=1e-4)
 
 
+def test_an_estimate_keeps_the_digits_that_matter():
+    assert statistics.interval({"value": 30000004.56, "low": None, "high": None}, 0.5) == "30000004.6\n(open to open)"
+    assert statistics.interval({"value": 0, "low": 0, "high": 0.264648}, 0) == "0\n(0 to 0.26)"
+
+
+def test_rounding_is_no_spread():
+    problem = Problem(cells=(8, 8), sides=(1, 0, None, None))
+    head = plain(Solver(problem)(np.arange(1, 13)[:, None, None] * np.ones((9, 9))))["p at (0.55, 0.4)"]
+    assert list(head["mean"].values()) == pytest.approx([0.45] * 3) and head["variance"]["high"] == 0
+
+
 def test_200_probes_take_little_more_memory_than_their_samples():
     rng = np.random.default_rng(0)
     asked = MonteCarloSettings(tuple(map(tuple, rng.random((200, 2)).tolist())))

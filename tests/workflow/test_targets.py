@@ -81,3 +81,30 @@ def test_the_metrics_and_the_data_state_their_settings(everything):
     with h5py.File(everything.path / "results/kle500/data/test.h5") as file:
         made_by = json.loads(file.attrs["settings"])["made_by"]
     assert all(made_by[key] == settings[key] for key in ("seed", "solver", "field"))
+
+
+def test_layers_with_impermeable_rock_get_a_report_and_valid_json(empty):
+    """The pressure is the same in every field, and one probe lies in rock with K = 0."""
+    K = np.random.default_rng(0).lognormal(size=(24, 8, 1)).repeat(10, axis=2)
+    K[:, 2] = K[::2, 5] = 0
+    np.save(empty.path / "layers.npy", K)
+    case = {
+        "domain": {"cells": [10, 8], "at": "cells"},
+        "boundaries": {"left": {"pressure": 1}, "right": {"pressure": 0}},
+        "realisations": {"files": "layers.npy"},
+        "models": ["finite-volume"],
+        "monte_carlo": {"probes": [[0.33, 0.3], [0.33, 0.7]]},
+    }
+    again = {"realisations": {"files": "results/tiny/data/mc.h5"}, "samples": {"train": 2}}
+    empty.write({"cases": {"tiny": case}})
+    empty.run(".")
+    found = json.loads((empty.case / "metrics.json").read_text(), parse_constant=pytest.fail)
+    assert found["models"]["finite-volume"]["test"]["r2_p"] is None
+    quantities = found["monte_carlo"]["quantities"]
+    assert quantities["p at (0.33, 0.3)"]["fields"] == 0
+    assert quantities["p at (0.33, 0.7)"]["mean"]["value"] == pytest.approx(0.67)
+    assert "have no aquifer there" in (empty.case / "report.html").read_text()
+
+    # A case that reads these results leaves them alone, even when they are out of date.
+    empty.write({"cases": {"tiny": case | {"solver": {"degree": 1}}, "again": again}})
+    assert empty.planned("../again/data/train.h5") == {"again/realisations", "again/solve-train", "again/data-train"}

@@ -20,6 +20,8 @@ from glunet.uq.answers.moments import Maps, Moments
 from glunet.uq.answers.quantities import QUANTITIES, measure
 from glunet.uq.answers.resolution import Change
 
+ROUNDING = 1e-12  # a relative spread below this is the solver's own, and the quantity is constant
+
 
 class Statistics:
     """Of `solves` fields from the solver, and `extra` further ones from a surrogate. With none, plain Monte Carlo."""
@@ -57,6 +59,8 @@ class Statistics:
             summary[name] = {"fields": len(solved), "resolution": None}
             if len(solved) < 2:
                 continue
+            if np.ptp(solved) < ROUNDING * abs(solved[0]):
+                solved = np.full_like(solved, np.median(solved))
             thresholds = self.asked.thresholds.get(self.kinds[i]) or _upper_tail(solved)
             predicted, extra = (self.predicted[i], self.extra[i]) if self.extra.size else (None, None)
             sample = Sample(solved, predicted, extra, log_K_variance)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from glunet.core.problem import CHANNELS
@@ -33,7 +34,7 @@ def write(
 
     page = Page(f"Darcy flow under uncertain permeability: {name}", folder / "figures")
     test = best.metrics["test"]
-    worst = min(test[f"r2_{channel}"] for channel in CHANNELS)
+    worst = np.fmin.reduce([test[f"r2_{channel}"] for channel in CHANNELS])
     page.lead(
         f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its "
         f"velocity is {test['velocity_error']:.2%} off the finite element solver's, and R² is at least {r2(worst)} "
@@ -76,6 +77,9 @@ def write(
     page.listing(yaml.safe_dump(case, default_flow_style=None, sort_keys=False, allow_unicode=True))
 
     page.write(report)
+    for pattern in "prediction-*.png", "pdf-*.png":  # of models and probes that the case no longer has
+        for stale in set(folder.glob(f"figures/{pattern}")) - page.written:
+            stale.unlink()
     content = {
         "format_version": files.FORMAT_VERSION,
         "models": {model.name: model.metrics for model in models},
@@ -209,5 +213,7 @@ def break_even(model: Scores, stages: Mapping[str, Any]) -> int | None:
 
 def r2(value: float) -> str:
     """With digits enough to show two of the shortfall from 1."""
+    if math.isnan(value):
+        return "–"
     digits = 1 - math.floor(math.log10(max(1 - value, 1e-6))) if value > 0.9 else 3
     return f"{value:.{digits}f}"

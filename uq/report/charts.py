@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
 from glunet.model.catalogue import NETWORKS
+from glunet.uq.answers.montecarlo import ROUNDING
 from glunet.uq.report.maps import LABELS
 from glunet.uq.studies.evaluate import Scores
 
@@ -69,8 +70,10 @@ def densities(rows: Mapping[str, Sequence[Scores]], probe: int = 0) -> Figure:
             ax.set(xlabel=LABELS[c], ylabel=f"density, {title}" if title and not c else "density")
             ax.locator_params(nbins=5)
             truth = models[0].arrays["probes_solver"][:, c, probe].astype(float)
-            if not np.ptp(truth):
-                ax.text(0.5, 0.5, f"always {truth[0]:g}", ha="center", transform=ax.transAxes)
+            truth = truth[~np.isnan(truth)]
+            if not _varies(truth):
+                note = f"always {truth[0]:.10g}" if len(truth) else "no aquifer"
+                ax.text(0.5, 0.5, note, ha="center", transform=ax.transAxes)
                 continue
             low, high = np.quantile(truth, [0.002, 0.998])
             x = np.linspace(low - 0.1 * (high - low), high + 0.1 * (high - low), 160)
@@ -91,4 +94,9 @@ def densities(rows: Mapping[str, Sequence[Scores]], probe: int = 0) -> Figure:
 
 
 def _density(values: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return gaussian_kde(values.astype(float))(x) if np.ptp(values) else np.zeros_like(x)
+    values = values[~np.isnan(values)].astype(float)
+    return gaussian_kde(values)(x) if _varies(values) else np.zeros_like(x)
+
+
+def _varies(values: np.ndarray) -> bool:
+    return len(values) > 1 and np.ptp(values) > ROUNDING * abs(values[0])

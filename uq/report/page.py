@@ -19,6 +19,7 @@ class Page:
 
     def __init__(self, title: str, figures: Path | None = None) -> None:
         self.title, self.figures = title, figures
+        self.written: set[Path] = set()
         self.blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str) -> None:
@@ -41,7 +42,8 @@ class Page:
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         image = png(figure)
         if self.figures:
-            with files.atomic(self.figures / f"{name}.png") as scratch:
+            self.written.add(path := self.figures / f"{name}.png")
+            with files.atomic(path) as scratch:
                 scratch.write_bytes(image)
         self.blocks.append({"kind": "figure", "image": base64.b64encode(image).decode(), "text": caption})
 

@@ -39,7 +39,8 @@ def add(
     known = {name: quantity for name, quantity in quantities.items() if "mean" in quantity}
 
     def cell(quantity: Mapping[str, Any], *keys: str) -> str:
-        text = interval(reduce(getitem, keys, quantity))
+        spread = math.sqrt(quantity["variance"]["value"]) if keys[0] in ("mean", "quantiles") else 0.0
+        text = interval(reduce(getitem, keys, quantity), spread)
         return f"{text}\ngrid {reduce(getitem, keys, quantity['resolution']):+.2g}" if quantity["resolution"] else text
 
     levels = list(next(iter(known.values()))["quantiles"])
@@ -74,12 +75,12 @@ def add(
     )
 
 
-def interval(estimate: Any) -> str:
-    """With as many digits as the nearer end of the interval warrants."""
+def interval(estimate: Any, spread: float) -> str:
+    """With as many digits as the nearer end warrants, or where both are open, the `spread` of the samples."""
     value, *ends = (estimate[key] for key in ("value", "low", "high"))
-    reach = min((abs(end - value) for end in ends if end is not None and end != value), default=0)
-    digits = 4 if None in ends else 12
-    if value and reach:
-        digits = min(max(2, math.ceil(math.log10(abs(value) / reach)) + 1), 12)
+    reach = min((abs(end - value) for end in ends if end is not None and end != value), default=spread)
+    digits = 3 if None in ends else 12
+    if reach:
+        digits = min(max(2, math.ceil(math.log10(max(abs(value) / reach, 1))) + 1), 12)
     low, high = (OPEN if end is None else f"{end:.{digits}g}" for end in ends)
     return f"{value:.{digits}g}\n({low} to {high})"

@@ -44,14 +44,23 @@ class Accuracy:
         levels[0] -= self.problem.arrays.datum
         levels *= weights[:, None, None]
         between_nodes = np.nansum(count * (levels - np.nanmean(levels)) ** 2)
+        size = np.nansum(count * levels**2)
         unexplained, total = weights**2 @ self.squared, weights**2 @ within_nodes
         return {
             "mse": float(self.squared.sum() / count.sum()),
-            "r2": float(1 - unexplained / total),
-            **{f"r2_{name}": float(1 - self.squared[c] / within_nodes[c]) for c, name in enumerate(CHANNELS)},
-            "r2_global_mean": float(1 - unexplained / (total + between_nodes)),
+            "r2": _r2(unexplained, total, size),
+            **{
+                f"r2_{name}": _r2(self.squared[c], within_nodes[c], size / weights[c] ** 2)
+                for c, name in enumerate(CHANNELS)
+            },
+            "r2_global_mean": _r2(unexplained, total + between_nodes, size),
             **means,
         }
+
+
+def _r2(unexplained: Any, total: Any, size: float) -> float:
+    """NaN if there is nothing to explain: the truth varies only by the rounding of a flow of that squared `size`."""
+    return float(1 - unexplained / total) if total > 1e-13 * size else math.nan
 
 
 def mass_imbalance(solution: Solution) -> np.ndarray:
@@ -70,7 +79,7 @@ def moment_scores(surrogate: Moments, solver: Moments) -> dict[str, float]:
     """Table 2: R² over the pixels of each map."""
     maps = {"mean": (surrogate.mean(), solver.mean()), "var": (surrogate.variance(), solver.variance())}
     return {
-        f"{kind}_{name}": float(1 - np.nanmean((ours[c] - true[c]) ** 2) / np.nanvar(true[c]))
+        f"{kind}_{name}": _r2(np.nanmean((ours[c] - true[c]) ** 2), np.nanvar(true[c]), 0.0)
         for c, name in enumerate(CHANNELS)
         for kind, (ours, true) in maps.items()
     }

@@ -1,7 +1,9 @@
 """From the covariance kernel, or the user's files, to solved data sets. Files under cache/ are named by their settings."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
+from glunet.core.settings import FieldSettings
 from glunet.io.readers import formats
 from glunet.workflow import cache
 
@@ -27,6 +29,12 @@ def solves(w):
 
 def shard_files(w):
     return cache.shards(f"results/{w.case}/cache/{w.set}-{solves(w).fingerprint}", case(w).size_of(w.set), CONFIG.shard)
+
+
+def field_in_use(w):
+    """Only the Matérn model has a smoothness."""
+    field = case(w).field
+    return field if field.covariance == "matern" else replace(field, smoothness=FieldSettings.smoothness)
 
 
 def source_options(w):
@@ -71,7 +79,7 @@ rule kle:
             "workflow.stages.prior:write_prior",
             imports=lambda w: [formats.MEASUREMENTS] if case(w).files else [],
             grid=setting("problem.grid"),
-            field=setting("field"),
+            field=field_in_use,
         ),
     log:
         "results/{case}/logs/kle-{fingerprint}.log",
