@@ -65,11 +65,11 @@ def test_a_field_with_zeros_is_unfamiliar():
     assert np.isfinite(result["upper"]).all()
 
 
-def test_released_models_do_not_know_wells_narrower_than_a_cell():
+def test_released_models_do_not_know_wells_narrower_than_two_cells():
     general = Predictor.load(defaults.MODEL)
-    for width in 0.99, 1:
+    for width in 0.99, 1.99, 2:
         result = general(fields(with_well(width)), with_well(width), 0.95)
-        assert result["unfamiliar"].tolist() == [width < 1] * 2
+        assert result["unfamiliar"].tolist() == [width < 2] * 2
     for name in "multiscale", "glunet", "densed":
         predictor = Predictor.load(RELEASE / f"{name}.safetensors")
         assert not predictor.knows(Problem.from_config(predictor.description["problem"]))
