@@ -63,22 +63,7 @@ def fields(scratch: Path) -> None:
         )
 
 
-def solving(scratch: Path) -> None:
-    for method, cells, degree in (
-        ("stream", (64, 64), 2),
-        ("stream", (64, 64), 1),
-        ("stream", (64, 64), 3),
-        ("stream", (23, 31), 2),
-        ("stream", (200, 150), 2),
-        ("hybrid", (64, 64), 2),
-    ):
-        problem, large = Problem(cells=cells), cells[0] > 64
-        K = fresh(problem, 1 if large else 4)
-        ours, plain = (Solver(problem, SolverSettings(name, degree)) for name in (method, "saddle"))
-        times = np.array(race(lambda: ours(K), lambda: plain(K), rounds=3 if large else 9)) / len(K)
-        note = f"they differ by {abs(ours(K).output - plain(K).output).max():.0e}"
-        row(f"`{method}`, {cells[0] + 1}×{cells[1] + 1}, degree {degree}", times[0], "dolfinx, MUMPS", times[1], note)
-
+def shards(scratch: Path) -> None:
     Prior.build(FIELD, PAPER.grid).save(scratch / "kle.h5", {})
     settings = {"kind": "gaussian", "options": {"seed": 0}, "stream": "mc", "start": 0, "stop": 2048, "solver": {}}
     settings["problem"] = PAPER.to_config()
@@ -261,7 +246,7 @@ def reading(scratch: Path) -> None:
     row("write a data set of 500", ours, "copying the file", theirs, "flushed to disk")
 
 
-PARTS = {part.__name__: part for part in (fields, solving, training, surrogate, statistics, interfaces, reading)}
+PARTS = {part.__name__: part for part in (fields, shards, training, surrogate, statistics, interfaces, reading)}
 
 if __name__ == "__main__":
     restart_as_a_job()

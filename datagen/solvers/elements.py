@@ -33,6 +33,16 @@ class Medium:
     def K(self) -> np.ndarray:
         return np.exp(self.log_K)
 
+    @cached_property
+    def rises(self) -> list[np.ndarray]:
+        """With K on nodes, the change of ln K along the faces of active cells: those along y, and those along x."""
+        rises = [abs(np.diff(self.log_K, axis=axis)) for axis in (0, 1)]
+        if not self.aquifer.whole:
+            active = np.pad(self.aquifer.active, 1)
+            rises[0] *= active[1:-1, :-1] | active[1:-1, 1:]
+            rises[1] *= active[:-1, 1:-1] | active[1:, 1:-1]
+        return rises
+
     def permeability(self) -> np.ndarray:
         """K as a user would give it: zero in the inactive cells, or at the nodes that touch no active one."""
         active = self.aquifer.active

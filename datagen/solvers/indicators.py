@@ -22,7 +22,7 @@ def least_factor(medium: Medium) -> int:
     """Into how many parts each cell's side must be split, before any solve."""
     if medium.grid.at == "cells":
         return 1
-    return math.ceil(max(rise.max() for rise in _rises(medium)) / MAX_RISE)
+    return math.ceil(max(rise.max() for rise in medium.rises) / MAX_RISE)
 
 
 def suspect(medium: Medium, flow: Flow, factor: int) -> bool:
@@ -39,22 +39,12 @@ def settled(coarse: Flow, fine: Flow) -> bool:
     return np.sqrt(np.nanmean(change**2)) <= MAX_CHANGE * _range(fine["output"][0])
 
 
-def _rises(medium: Medium) -> list[np.ndarray]:
-    """The change of ln K along the faces of active cells: those that run along y, and along x."""
-    rises = [abs(np.diff(medium.log_K, axis=axis)) for axis in (0, 1)]
-    if not medium.aquifer.whole:
-        active = np.pad(medium.aquifer.active, 1)
-        rises[0] *= active[1:-1, :-1] | active[1:-1, 1:]
-        rises[1] *= active[:-1, 1:-1] | active[1:, 1:-1]
-    return rises
-
-
 def _steep_drop(medium: Medium, pressure: np.ndarray, factor: int) -> float:
     """The drops along the faces, each times the cube of its steepness, as a root mean square over lines of nodes."""
     squares = 0.0
-    for axis, rise in enumerate(_rises(medium)):
-        steepness = rise / (factor * MAX_RISE)
-        squares += np.nansum((np.diff(pressure, axis=axis) * steepness * steepness * steepness) ** 2)
+    for axis, rise in enumerate(medium.rises):
+        weighted = np.diff(pressure, axis=axis) * rise * rise * rise
+        squares += np.sum(weighted * weighted, where=rise > 0) / (factor * MAX_RISE) ** 6
     return math.sqrt(squares / math.sqrt(pressure.size))
 
 
