@@ -16,10 +16,18 @@ NEURONS = 4
 BASE_VARIANCE = 0.01
 
 
+class BatchNorm(nn.BatchNorm2d):
+    def forward(self, x: Tensor) -> Tensor:
+        # Channels-last, a CPU sums across the channels, and four do not fill a register. That is a tenth of training.
+        if self.training and x.is_cpu and self.num_features <= 4:
+            return super().forward(x.contiguous()).contiguous(memory_format=torch.channels_last)
+        return super().forward(x)
+
+
 def double_convolution(inputs: int, outputs: int) -> nn.Sequential:
     layers: list[nn.Module] = []
     for channels in inputs, outputs:
-        layers += nn.Conv2d(channels, outputs, 3, padding=1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
+        layers += nn.Conv2d(channels, outputs, 3, padding=1, bias=False), BatchNorm(outputs), nn.ReLU(inplace=True)
     return nn.Sequential(*layers)
 
 
