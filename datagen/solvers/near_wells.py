@@ -137,12 +137,9 @@ class Patch:
         """The grid is symmetric about each face, so an image's defect is the well's own at the mirrored nodes."""
         grid, defects = self.whole.grid, []
         for image in images(grid, self.well):
-            x, y = (
-                a + b - along if step else along
-                for a, b, along, step in zip(
-                    self.well.centre, image.well.centre, (self.x, self.y), image.towards, strict=True
-                )
-            )
+            twice_x, twice_y = np.add(self.well.centre, image.well.centre)  # the mirrors' places, doubled
+            x = twice_x - self.x if image.towards[0] else self.x
+            y = twice_y - self.y if image.towards[1] else self.y
             # Beyond the patch, the defect is as at its rim.
             columns = np.round((x - self.x[0]) / grid.spacing[0]).astype(int).clip(0, len(x) - 1)
             rows = np.round((y - self.y[0]) / grid.spacing[1]).astype(int).clip(0, len(y) - 1)

@@ -88,8 +88,8 @@ def local_K(K: np.ndarray, grid: Grid, well: Well) -> np.ndarray:
     outer = np.sqrt(np.prod(grid.spacing)) / 4
     radii = np.geomspace(min(min(well.extent) / 4, outer), outer, RINGS)
     angles = 2 * np.pi * (np.arange(DIRECTIONS) + 0.5) / DIRECTIONS
-    # A long well has rings about a point in each cell of its length.
-    counts = [int(np.ceil(round(extent / h, 9))) or 1 for extent, h in zip(well.extent, grid.spacing, strict=True)]
+    # A long well has rings about a point in each cell of its length, or as many as a path has steps.
+    counts = np.ceil(np.round(np.divide(well.extent, grid.spacing), 9)).clip(1, STEPS)
     along_x, along_y = ((np.arange(count) + 0.5) / count for count in counts)
     centre_x, centre_y = np.meshgrid(well.x[0] + along_x * well.extent[0], well.y[0] + along_y * well.extent[1])
     x = centre_x.reshape(-1, 1, 1) + np.outer(radii, np.cos(angles))

@@ -90,9 +90,9 @@ def _body(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
     top, *rest = (cells[margin:] for _, cells in head)
     # Bare 0, 1, 2, … are labels among floats, but among whole numbers they could be values.
     whole = all(cell.isdigit() for cells in rest for cell in cells)
-    header, doubt = header[margin:], ""
+    header, ambiguous = header[margin:], ""
     if rest and ((not top[0] and _even(top[1:])) or (counts_up(top) and len(header) != len(top))):
-        header, doubt = top, "row" if top[0] and whole else ""
+        header, ambiguous = top, "row" if top[0] and whole else ""
         line = head.pop(0)[0]
     firsts, width = [cells[margin] for _, cells in head], len(head[0][1]) - margin
     labelled = width > 1 and (
@@ -101,10 +101,10 @@ def _body(rows: Iterator[Row]) -> tuple[list[str], Iterator[Row]]:
         or (counts_up(firsts) and not (header and bare(header[0]) in COORDINATES))
     )
     if labelled and whole and len(header) < width - 1 and width > 2 and is_number(firsts[0]):
-        doubt, line = "column", head[0][0]
-    if doubt:
+        ambiguous, line = "column", head[0][0]
+    if ambiguous:
         raise InputError(
-            f"line {line}: the first {doubt} counts up, so it may be labels or values. "
+            f"line {line}: the first {ambiguous} counts up, so it may be labels or values. "
             "Delete it if it is labels; otherwise write its first value with a decimal point."
         )
     header = header[len(header) == width :] if labelled else header
