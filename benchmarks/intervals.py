@@ -27,7 +27,7 @@ COLUMNS = {"mean": [0], "variance": [1], "median": [3], "5% and 95% quantiles": 
 SIDES = {"left": {"pressure": 1}, "right": {"pressure": 0}}
 PUMP = {"x": [0.5, 0.75], "y": [0.125, 0.25], "rate": -3}
 BORE = {"x": [0.27, 0.28], "y": [0.8, 0.81], "rate": -1}
-# Each problem with the correlation length of its ln K. The estimator's limits were tuned on other ones.
+# Each problem with the correlation length of its ln K.
 PROBLEMS: list[tuple[dict[str, Any], float]] = [
     ({}, 0.2),
     ({"boundaries": SIDES}, 0.3),

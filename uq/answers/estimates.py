@@ -18,6 +18,7 @@ import numpy as np
 from glunet.uq.answers.margins import FEWEST, RISK, Average, beta_margin, hall_margin
 
 GUARD_RISK = 0.0005  # of each end of the solves' own interval, within which the surrogate may move a chance
+MEAN_CAUTION = 0.75  # a mean's terms have a lighter tail than a variance's, so fewer of them are discounted
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Sample:
         centre = float(self._ranked[len(self._ranked) // 2])
         if self._exact:
             return Estimate(centre, centre, centre)
-        offset = self._expectation(lambda values: values - centre)
+        offset = self._expectation(lambda values: values - centre, self._effective**MEAN_CAUTION)
         return self._keep_sign(centre + offset.value, centre + offset.low, centre + offset.high)
 
     def variance(self) -> Estimate:
@@ -139,7 +140,7 @@ class Sample:
         value = min(max(paired + weight * extra, least), most)
         return Estimate(value, max(value - below, least), min(value + above, most))
 
-    def _expectation(self, g: Callable[[np.ndarray], np.ndarray], effective: float = 1.0) -> Estimate:
+    def _expectation(self, g: Callable[[np.ndarray], np.ndarray], effective: float) -> Estimate:
         """E[g(y)], by the formula at the top."""
         average, solved = partial(Average.of, effective=effective), g(self._solved)
         averages = [average(solved)]
