@@ -20,6 +20,7 @@ dependencies:
   - pyyaml=6
   - py-rattler=0.26
   - pytest=9.1
+  - pytest-xdist=3.8
   - hypothesis=6.170
   - ruff=0.16
   - mypy=1.20
@@ -30,6 +31,14 @@ dependencies:
       - snakemake==9.27.*
       - snakemake-executor-plugin-slurm==2.8.*
       - gstools==1.7.0
+      - netCDF4==1.7.*
+      - opm==2026.4
+      - pyproj==3.8.*
+      - python-calamine==0.12.*
+      - rasterio==1.5.*
+      - flopy==3.12.*
+      - openpyxl==3.1.*
+      - xarray==2026.12.*
       - import-linter==2.18
       - meshio==5.3.*
       - pyevtk==1.7.*

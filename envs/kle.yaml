@@ -8,3 +8,8 @@ dependencies:
   - pip=26
   - pip:
       - gstools==1.7.0
+      - netCDF4==1.7.*
+      - opm==2026.4
+      - pyproj==3.8.*
+      - python-calamine==0.12.*
+      - rasterio==1.5.*

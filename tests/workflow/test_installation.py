@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from glunet.app import environments
@@ -124,7 +125,7 @@ def test_run_builds_once_and_again_after_a_failure_a_change_or_a_move(tmp_path):
 
 def floors():
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    return {name: Version(floor) for name, floor in (requirement.split(">=") for requirement in requirements)}
+    return {each.name: Version(next(iter(each.specifier)).version) for each in map(Requirement, requirements)}
 
 
 @pytest.mark.parametrize(("name", "first"), [("h5py", "3.11"), ("matplotlib", "3.8.4"), ("scipy", "1.13")])
