@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from glunet.core.conditions import Well
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
-from glunet.datagen.solvers.solver import Solver
 from glunet.model import checkpoint, devices
 from glunet.model.catalogue import NETWORKS
 from glunet.model.networks.densed import DenseED
@@ -58,6 +57,8 @@ def test_the_papers_network_samples_around_its_mean():
     "network", [FiniteVolume(), Multiscale(), Multiscale(stride=1)], ids=["full", "coarse", "fine"]
 )
 def test_without_learning_the_volumes_approach_the_finite_elements(problem, network):
+    from glunet.datagen.solvers.solver import Solver  # here, so that a machine with a GPU needs no dolfinx
+
     errors = []
     for refinement in 3, 9:  # odd, so that an odd number of cells stays odd
         fine = problem.refined(refinement)
