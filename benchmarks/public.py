@@ -10,6 +10,7 @@ from pathlib import Path
 
 from glunet.app import batches
 from glunet.core import defaults
+from glunet.core.settings import FileSettings
 from glunet.datagen.solvers.solver import Solver
 from glunet.io.permeability import open_fields
 from glunet.uq.studies.general import measure, summarise
@@ -24,7 +25,7 @@ if __name__ == "__main__":
     predictor = batches.load(Path(sys.argv[2]) if sys.argv[2:] else defaults.MODEL)
     print("| fields | velocity error | 95% coverage | solved by default | worst by default |\n|---|---|---|---|---|")
     for label, (name, shape) in FILES.items():
-        with open_fields(Path(sys.argv[1]) / name, {}, at="cells", shape=shape) as fields:
+        with open_fields(Path(sys.argv[1]) / name, {}, FileSettings(shape=shape), "cells") as fields:
             (K,) = fields.batches(len(fields))
         _, *scores = summarise(measure(predictor, Solver(fields.problem)(K))).values()
         print(f"| {label} | {' | '.join(f'{score:.1%}' for score in scores)} |")

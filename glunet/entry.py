@@ -10,6 +10,7 @@ import json
 import resource
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import get_type_hints
 
@@ -41,11 +42,23 @@ def run(job: dict) -> None:
             write_json(record, {"settings": job["settings"], "seconds": time.perf_counter() - started, "peak_mb": peak})
 
 
+def leave_note(job: Path, error: BaseException) -> None:
+    """For the workflow to show last, as `workflow/failures.py` does."""
+    from glunet.workflow.failures import note_of
+
+    stage = json.loads(job.read_bytes())["stage"]
+    message = str(error) if isinstance(error, SystemExit) else f"glunet: {stage} failed with {error!r}. See its log."
+    if not isinstance(error, KeyboardInterrupt):
+        with suppress(OSError):  # the disk may be full
+            note_of(job).write_text(message, encoding="utf-8", errors="replace")
+
+
 if __name__ == "__main__":
     load_package()
     try:
         run(json.loads(Path(sys.argv[1]).read_bytes()))
-    except BaseException:
+    except BaseException as error:
+        leave_note(Path(sys.argv[1]), error)
         # End the other ranks too. `python -m mpi4py` would do so only after PETSc's clean-up, which waits for them.
         if mpi := sys.modules.get("mpi4py.MPI"):
             atexit.register(mpi.COMM_WORLD.Abort, 1)

@@ -13,7 +13,15 @@ from glunet.core.config import Settings
 from glunet.core.errors import InputError
 from glunet.core.limits import MAX_MODE_VALUES, MAX_PROBE_SAMPLES, MAX_SHARDS
 from glunet.core.problem import Problem
-from glunet.core.settings import FieldSettings, MonteCarloSettings, RealisationSettings, SolverSettings, plain, typed
+from glunet.core.settings import (
+    FieldSettings,
+    MeasurementSettings,
+    MonteCarloSettings,
+    RealisationSettings,
+    SolverSettings,
+    plain,
+    typed,
+)
 from glunet.datagen.solvers import AUTO, METHODS
 from glunet.model.catalogue import NETWORKS, Entry
 
@@ -77,8 +85,9 @@ class Variant:
 class Case:
     name: str
     seed: int
-    problem: Problem  # with realisations, their files may give it another grid
+    problem: Problem  # with realisations, their files may give it another grid and domain
     field: FieldSettings
+    measurements: MeasurementSettings | None
     realisations: RealisationSettings | None
     solver: SolverSettings
     samples: Mapping[str, int | None]  # None is a set's usual share of the realisations
@@ -168,24 +177,34 @@ def learns(variant: str) -> bool:
 
 def _complete(name: str, defaults: Settings, own: Settings) -> Case:
     settings = config.merge(defaults, own)
-    problem = Problem.from_config(settings)
+    source = settings.get("realisations")
+    problem = Problem.unchecked(settings) if source else Problem.from_config(settings)
     stated = settings["problem"] = {key: settings.pop(key) for key in config.PROBLEM_KEYS if key in settings}
     mean = None if "measurements" in settings["field"] else 0
-    field = settings["field"] = {"length": min(problem.grid.size) / 10, "mean": mean} | settings["field"]
-    settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
+    field = settings["field"] = {"mean": mean} | settings["field"]
     settings["models"] = _models(settings.get("models"), problem)
     settings["training"] = {
         model: _training(model, each, f"training.{model}") for model, each in settings["training"].items()
     }
 
-    if source := settings.get("realisations"):
+    measurements = None
+    if source:
         if "field" in own:
             raise InputError("field: the fields of this case come from its realisations. Leave one of the two out.")
+        if "channels" in source and (turned := source.keys() & {"rows", "transpose", "fields"}):
+            raise InputError(f"realisations.{min(turned)}: solved data are taken as they are stored. Leave it out.")
+        if "fields" in source:
+            source["fields"] = ",".join(map(str, _listed(source["fields"])))
         source["files"] = _listed(source["files"])
         files = _existing(source["files"], "realisations.files")
         settings["samples"] = dict.fromkeys(settings["samples"]) | own.get("samples", {})
     else:
-        files = _existing([field["measurements"]] if "measurements" in field else [], "field.measurements")
+        # With realisations, these two wait for the domain that the files give.
+        field["length"] = plain(typed(field, FieldSettings).length_on(problem.grid))
+        settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
+        if isinstance(measurements := field.get("measurements"), str):
+            measurements = {"file": measurements}
+        files = _existing([measurements["file"]] if measurements else [], "field.measurements")
         points = math.prod(problem.grid.field_shape)
         most = min(points, MAX_MODE_VALUES // points)
         if field["terms"] != "all" and field["terms"] > most:
@@ -200,6 +219,7 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         seed=settings["seed"],
         problem=problem,
         field=typed(field, FieldSettings),
+        measurements=typed(measurements, MeasurementSettings),
         realisations=typed(source, RealisationSettings),
         solver=typed(settings["solver"], SolverSettings),
         samples=settings["samples"],
@@ -232,8 +252,8 @@ def _training(model: str, given: Settings, key: str) -> Settings:
     return config.validate(given, config.merge(recipe, {"properties": NETWORKS[model].options}), key)
 
 
-def _listed(paths: str | list[str]) -> list[str]:
-    return [paths] if isinstance(paths, str) else paths
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _existing(paths: list[str], key: str) -> tuple[Path, ...]:

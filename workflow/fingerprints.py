@@ -41,7 +41,7 @@ def of_file(path: Path) -> str:
             return known["fingerprint"]
 
     started = time.time()
-    parts = [path, *(deck.includes(path) if formats.SUFFIXES.get(path.suffix.lower()) == "eclipse" else ())]
+    parts = [path, *(deck.includes(path) if formats.SUFFIXES.get(formats.suffix(path)) == "eclipse" else ())]
     fingerprint = of([_digest(part) if part.is_file() else None for part in parts])
     statuses = {str(part): _status(part) for part in parts}
     if all(status["changed"] < started - SETTLED for status in statuses.values() if status):

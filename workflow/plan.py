@@ -19,7 +19,7 @@ from typing import Any
 from glunet.core.errors import InputError, reported
 from glunet.core.settings import plain
 from glunet.io import files
-from glunet.workflow import fingerprints
+from glunet.workflow import failures, fingerprints
 
 SCRATCH = Path(".snakemake/glunet")
 TRANSIENT = SCRATCH / "transient"
@@ -111,6 +111,9 @@ class Job:
         path = SCRATCH / "jobs" / name[:2] / f"{name}.json"  # a writer lists its folder, and there may be thousands
         if not path.exists():
             files.write_text(path, json.dumps(content))
+        if path not in self.plan.described:
+            failures.note_of(path).unlink(missing_ok=True)
+            self.plan.described.add(path)
         return str(path)
 
     def _value(self, stated: Any) -> Any:
@@ -126,6 +129,7 @@ class Plan:
 
     def __init__(self) -> None:
         self.rules: dict[str, Rule] = {}
+        self.described: set[Path] = set()
         self._jobs: dict[object, Job] = {}
         self._of_file = cache(fingerprints.of_file)  # a run holds to the files that it started with
         self.producer = cache(self._producer)

@@ -1,8 +1,8 @@
 """Conditioning ln K on measurements, and what they say of its mean.
 
-With G the covariance among the measurements, and C that from them to the grid, simple kriging spreads a misfit r as
-rᵀ G⁻¹ C. The weights G⁻¹ C take measurements × points values, so they are kept only while they are few. The dual form
-needs none: it solves for G⁻¹ r, and the product with C is a convolution.
+With G the covariance among the measurements, their errors included, and C that from them to the grid, simple kriging
+spreads a misfit r as rᵀ G⁻¹ C. The weights G⁻¹ C take measurements × points values, so they are kept only while they
+are few. The dual form needs none: it solves for G⁻¹ r, and the product with C is a convolution.
 
 Ordinary kriging is simple kriging about a mean that is itself drawn, from the distribution that `estimate_mean` gives.
 """
@@ -20,6 +20,7 @@ from glunet.datagen.fields.measurements import Measurements
 NUGGET = 1e-10  # of the variance: it keeps a smooth kernel solvable where measurements crowd together
 MAX_KEPT_WEIGHTS = 2**23  # 32 MB
 MAX_WEIGHT = 100  # the most by which kriging may magnify a measurement
+MAX_SWING = 4  # standard deviations of ln K, by which the kriged mean may pass the extreme measurements
 
 # A mean is contradicted if the measurements lie beyond both of these.
 STANDARD_ERRORS = 5  # chance does so less than once in a million cases
@@ -27,7 +28,8 @@ STANDARD_DEVIATIONS = 0.5  # of ln K: thousands of measurements would otherwise 
 
 TOO_CLOSE = (
     "field.measurements lie too close together for so smooth a covariance, and kriging would swing wildly "
-    "between them. Merge close measurements, shorten field.length, or choose a rougher field.covariance."
+    "between them. Give them an error, or a larger one, as in `measurements: {file: …, error: 0.3}`. "
+    "Or shorten field.length, or choose a rougher field.covariance."
 )
 
 
@@ -42,10 +44,12 @@ class Kriging:
     def __init__(self, covariance: CovarianceMatrix, measurements: Measurements) -> None:
         self.covariance, self.measurements = covariance, measurements
         self.count = len(measurements.points)
+        self.noisy = np.flatnonzero(measurements.error)
 
-    def condition(self, log_K: np.ndarray) -> None:
-        """Make flat fields (n, point) pass through the measurements, in place."""
+    def condition(self, log_K: np.ndarray, z: np.ndarray) -> None:
+        """Make flat fields (n, point) honour the measurements, in place. Normals z (n, noisy) draw their errors."""
         misfits = self.measurements.log_K - log_K[:, self.measurements.points]
+        misfits[:, self.noisy] += self.measurements.error[self.noisy] * z
         if self.count * self.covariance.size <= MAX_KEPT_WEIGHTS:
             log_K += misfits @ self._weights
         else:
@@ -54,6 +58,14 @@ class Kriging:
     def check_spacing(self) -> None:
         """Refuse measurements that a smooth kernel can join only by huge weights."""
         if self.largest_weight() > MAX_WEIGHT:
+            raise InputError(TOO_CLOSE)
+
+    def check_swing(self, mean: float) -> None:
+        """Refuse measurements that differ by more than a smooth kernel allows, which overshoots beside them."""
+        misfits = self.measurements.log_K - mean
+        kriged = self._spread(misfits[None])
+        swing = max(kriged.max() - max(misfits.max(), 0), min(misfits.min(), 0) - kriged.min())
+        if swing > MAX_SWING * max(self.covariance.variance**0.5, misfits.std()):
             raise InputError(TOO_CLOSE)
 
     def largest_weight(self) -> float:
@@ -119,7 +131,7 @@ class Kriging:
         return self.covariance.times(spikes)
 
     def _times_gram(self, values: np.ndarray) -> np.ndarray:
-        return self._to_grid(values)[self.measurements.points]
+        return self._to_grid(values)[self.measurements.points] + self.measurements.error**2 * values
 
     def _solve(self, values: np.ndarray) -> np.ndarray:
         """G⁻¹ times each row of values (…, measurement)."""
@@ -129,7 +141,9 @@ class Kriging:
     def _cholesky(self) -> tuple[np.ndarray, bool]:
         points = self.measurements.points
         gram = self.covariance.between(points, points)
-        gram[np.diag_indices(self.count)] += NUGGET * self.covariance.variance
+        gram[np.diag_indices(self.count)] += (
+            NUGGET * self.covariance.variance + self.measurements.error.astype(float) ** 2
+        )
         try:
             # The transpose is the same matrix in LAPACK's order, which spares a copy.
             return scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)

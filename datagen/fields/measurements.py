@@ -1,4 +1,4 @@
-"""Measurements of K, checked and placed on the grid."""
+"""Measurements of K, placed on the grid or on its continuation."""
 
 from typing import NamedTuple
 
@@ -6,42 +6,75 @@ import numpy as np
 
 from glunet.core.errors import InputError
 from glunet.core.grid import Grid
-from glunet.core.limits import MAX_MEASUREMENTS
+
+REACH = 0.25  # of the domain's size: so far outside it may a measurement lie
 
 
 class Measurements(NamedTuple):
     points: np.ndarray  # (measurement,): flat indices into a field
     log_K: np.ndarray  # (measurement,)
+    error: np.ndarray  # (measurement,): the standard error of ln K
 
 
-def locate(rows: np.ndarray, grid: Grid) -> Measurements:
-    """From rows of (x, y, K). A value that is repeated at one grid point counts once."""
-    if len(rows) > MAX_MEASUREMENTS:
+class Padding(NamedTuple):
+    """The rows and columns around the grid on which fields are drawn too, so that they reach every measurement."""
+
+    south: int = 0
+    north: int = 0
+    west: int = 0
+    east: int = 0
+
+    def shape(self, grid: Grid) -> tuple[int, int]:
+        ny, nx = grid.field_shape
+        return self.south + ny + self.north, self.west + nx + self.east
+
+    def crop(self, fields: np.ndarray, grid: Grid) -> np.ndarray:
+        """Flat fields (n, point) → (n, y, x) on the grid itself."""
+        ny, nx = grid.field_shape
+        inside = fields.reshape(-1, *self.shape(grid))[:, self.south : self.south + ny, self.west : self.west + nx]
+        return np.ascontiguousarray(inside)
+
+
+def locate(rows: np.ndarray, errors: np.ndarray | float, grid: Grid) -> tuple[Measurements, Padding]:
+    """From rows of (x, y, K) in map coordinates. A row that is repeated counts once."""
+    table = np.column_stack([rows, np.broadcast_to(errors, len(rows))])
+    x, y, K, error = table[np.sort(np.unique(table, axis=0, return_index=True)[1])].T
+    _check_reach(x, y, grid)
+    row, column = _indices(y, 1, grid), _indices(x, 0, grid)
+    ny, nx = grid.field_shape
+    beyond = -row.min(), row.max() + 1 - ny, -column.min(), column.max() + 1 - nx
+    padding = Padding(*(max(0, int(count)) for count in beyond))
+    points = np.ravel_multi_index((row + padding.south, column + padding.west), padding.shape(grid))
+    return _merged(points, np.log(K), error.round(9)), padding
+
+
+def _check_reach(x: np.ndarray, y: np.ndarray, grid: Grid) -> None:
+    places = (np.column_stack([x, y]) - grid.origin) / grid.size
+    if (far := (abs(places - 0.5) > 0.5 + REACH).any(axis=1)).any():
+        i = far.argmax()
         raise InputError(
-            f"field.measurements: {len(rows):,} measurements are above the limit of {MAX_MEASUREMENTS:,}. "
-            "Merge close ones, or keep those that matter most."
+            f"field.measurements: ({x[i]:.10g}, {y[i]:.10g}) lies far outside the domain, which has {grid.extent}; "
+            f"{far.sum()} of the {len(x)} points do. Set domain.origin and domain.size, check which column is x, "
+            f"or delete the points that are more than {REACH:.0%} of the domain's size away."
         )
-    first_at: dict[int, tuple[float, float, float]] = {}
-    for x, y, K in rows:
-        x0, y0, K0 = first_at.setdefault(_point(x, y, grid), (x, y, K))
-        if K0 != K:
-            raise InputError(
-                f"field.measurements: ({x0:g}, {y0:g}) and ({x:g}, {y:g}) fall on one grid point but differ in K. "
-                "Merge them or refine the grid."
-            )
-    log_K = np.log([K for _, _, K in first_at.values()])
-    return Measurements(np.array(list(first_at), int), log_K.astype(np.float32))
 
 
-def _point(x: float, y: float, grid: Grid) -> int:
-    """The flat index of the nearest node, or of the cell."""
-    if not grid.contains(x, y):
-        raise InputError(
-            f"field.measurements: the point ({x:g}, {y:g}) lies outside the domain, which starts at (0, 0) and "
-            f"ends at ({grid.size[0]:g}, {grid.size[1]:g}). Shift the coordinates or set domain.size."
-        )
-    dx, dy = grid.spacing
-    to_index = round if grid.at == "nodes" else int
-    row, column = to_index(y / dy), to_index(x / dx)
+def _indices(coordinates: np.ndarray, axis: int, grid: Grid) -> np.ndarray:
+    """Of the nearest nodes, or of the cells. They are negative before the grid's start."""
+    local = np.array([grid.to_local(axis, float(each)) for each in coordinates])
+    if grid.at == "nodes":
+        return np.round(local / grid.spacing[axis]).astype(int)
+    cells = np.floor(local / grid.spacing[axis]).astype(int)
     # A point on the top or the right side belongs to the last cell.
-    return int(np.ravel_multi_index((row, column), grid.field_shape, mode="clip"))
+    return np.where(local <= grid.size[axis], np.minimum(cells, grid.cells[axis] - 1), cells)
+
+
+def _merged(points: np.ndarray, log_K: np.ndarray, error: np.ndarray) -> Measurements:
+    """One for each point: the mean of ln K, weighted by precision. Exact measurements outweigh all others."""
+    merged = []
+    for point in dict.fromkeys(points):
+        values, errors = log_K[points == point], error[points == point]
+        weights = errors**-2 if errors.all() else errors == 0
+        merged.append((point, np.average(values, weights=weights), weights.sum() ** -0.5 if errors.all() else 0))
+    unique, means, errors = map(np.array, zip(*merged, strict=True))
+    return Measurements(unique, means.astype(np.float32), errors.astype(np.float32))

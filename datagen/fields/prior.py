@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,15 @@ import numpy as np
 from scipy.special import ndtri
 
 from glunet.core import seeds
+from glunet.core.errors import InputError
 from glunet.core.grid import Grid
+from glunet.core.limits import MAX_MODE_VALUES
 from glunet.core.settings import FieldSettings, Provenance, plain, typed
 from glunet.datagen.fields.circulant import Circulant, embed
 from glunet.datagen.fields.covariance import Covariance, CovarianceMatrix
 from glunet.datagen.fields.kle import KLE, expand
 from glunet.datagen.fields.kriging import Kriging, Mean
-from glunet.datagen.fields.measurements import Measurements, locate
+from glunet.datagen.fields.measurements import Measurements, Padding, locate
 from glunet.io import hdf5
 
 # Latin hypercubes come in independent blocks, so sample i does not depend on the count or on who draws it.
@@ -34,11 +36,12 @@ class Prior:
     grid: Grid
     mean: Mean
     kriging: Kriging | None = None
+    padding: Padding = Padding()
 
     @property
     def dimension(self) -> int:
-        """How many standard normals make a field: those of the expansion, and a last one if the mean is uncertain."""
-        return self.expansion.dimension + (1 if self.mean.error else 0)
+        """How many standard normals make a field: the expansion's, one if the mean is uncertain, and one an error."""
+        return self.expansion.dimension + bool(self.mean.error) + (len(self.kriging.noisy) if self.kriging else 0)
 
     def field(self, z: np.ndarray) -> np.ndarray:
         """Standard normals (n, dimension) → ln K (n, y, x). The map is affine."""
@@ -46,12 +49,12 @@ class Prior:
         log_K = self.expansion(z[:, :terms])
         if self.mean.error:
             # With a normal of its own, the mean keeps all its uncertainty however few the terms are.
-            log_K += self.mean.value + self.mean.error * z[:, terms:]
+            log_K += self.mean.value + self.mean.error * z[:, terms : terms + 1]
         else:
             log_K += self.mean.value
         if self.kriging:
-            self.kriging.condition(log_K)
-        return log_K.reshape(-1, *self.grid.field_shape)
+            self.kriging.condition(log_K, z[:, terms + bool(self.mean.error) :])
+        return self.padding.crop(log_K, self.grid)
 
     def draw(self, seed: int, name: str, start: int, stop: int, latin: bool = False) -> np.ndarray:
         """Samples start to stop of the stream `name`, as float32 ln K."""
@@ -74,10 +77,17 @@ class Prior:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @classmethod
-    def build(cls, field: FieldSettings, grid: Grid, measurements: np.ndarray | None = None) -> "Prior":
-        """From a case's `field` settings, and rows of (x, y, K)."""
-        located = locate(measurements, grid) if measurements is not None and len(measurements) else None
-        covariance = Covariance(field, grid.field_shape, grid.spacing)
+    def build(
+        cls, field: FieldSettings, grid: Grid, rows: np.ndarray | None = None, errors: np.ndarray | float = 0.0
+    ) -> "Prior":
+        """From a case's `field` settings, and measurements as rows of (x, y, K) with the standard errors of ln K."""
+        located, padding = locate(rows, errors, grid) if rows is not None and len(rows) else (None, Padding())
+        covariance = Covariance(replace(field, length=field.length_on(grid)), padding.shape(grid), grid.spacing)
+        if field.terms != "all" and field.terms * covariance.size > MAX_MODE_VALUES:
+            raise InputError(
+                f"field.terms: out to its measurements, this grid allows at most {MAX_MODE_VALUES // covariance.size} "
+                "terms. Use that, or all."
+            )
         mean, kriging = Mean(field.mean or 0.0), None
         if located:
             kriging = Kriging(covariance, located)
@@ -86,13 +96,14 @@ class Prior:
                 mean = kriging.estimate_mean()
             else:
                 kriging.check_mean(field.mean)
+            kriging.check_swing(mean.value)
         expansion = embed(covariance) if field.terms == "all" else expand(covariance, field.terms)
-        return cls(expansion, grid, mean, kriging)
+        return cls(expansion, grid, mean, kriging, padding)
 
     def save(self, path: Path, provenance: Provenance) -> None:
         with hdf5.create(path, provenance) as file:
             file.attrs["grid"] = json.dumps(plain(self.grid))
-            file.attrs.update(mean=self.mean.value, mean_error=self.mean.error)
+            file.attrs.update(mean=self.mean.value, mean_error=self.mean.error, padding=self.padding)
             file.attrs["expansion"] = type(self.expansion).__name__
             for part in fields(self.expansion):
                 file[part.name] = getattr(self.expansion, part.name)
@@ -109,7 +120,8 @@ class Prior:
             if "measurements" in file:
                 located = Measurements(**{name: values[:] for name, values in file["measurements"].items()})
                 kriging = Kriging(CovarianceMatrix(file["covariance"][:]), located)
-            return cls(expansion, typed(json.loads(file.attrs["grid"]), Grid), mean, kriging)
+            grid, padding = typed(json.loads(file.attrs["grid"]), Grid), Padding(*file.attrs["padding"].tolist())
+            return cls(expansion, grid, mean, kriging, padding)
 
 
 def from_blocks(block: Callable[[int], np.ndarray], start: int, stop: int) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A user's own realisations, solved or not, as the source of a case's data sets."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -27,19 +26,18 @@ def collect(
     problem: Mapping[str, Any],
     output: Path,
     provenance: Provenance,
+    check: Callable[[Problem], None] = lambda problem: None,
 ) -> None:
     """Check the files, and copy them in order into one. `problem` is a config, since the files give its grid."""
-    channels = realisations.channels
-    open_file = partial(
-        open_fields, problem=problem, log=realisations.log, shape=realisations.shape, key=realisations.key
-    )
-    with open_file(files[0]) as first:
-        shared = first.problem
+    channels, shared = realisations.channels, None
     with hdf5.create(output, provenance) as file, progress.bar(len(files), "read realisations", "file") as bar:
-        hdf5.write_problem(file, shared)
         for path in files:
-            with open_file(path) as fields:
-                if fields.problem != shared:
+            with open_fields(path, problem, realisations) as fields:
+                if shared is None:
+                    print(fields.describe(), flush=True)
+                    check(shared := fields.problem)
+                    hdf5.write_problem(file, shared)
+                if fields.problem.to_config() != shared.to_config():
                     raise InputError(f"{path} has another grid than {files[0]}. All realisations must share one.")
                 batches = _solved(path, fields, channels) if channels else _unsolved(fields)
                 for batch in batches:

@@ -22,7 +22,7 @@ def write_shifts(test: Path, field: FieldSettings, count: int, seed: int, output
         log_K, _ = fields[:count].read()
     mean = float(log_K.mean())
 
-    short_length = (0.3 * np.array(field.length)).tolist()
+    short_length = (0.3 * np.array(field.length_on(problem.grid))).tolist()
     short_range = Prior.build(replace(field, length=short_length, terms="all", mean=mean), problem.grid)
     in_upper_half = log_K > np.median(log_K, axis=(1, 2), keepdims=True)
     rng = seeds.stream(seed, "faults")

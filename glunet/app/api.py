@@ -17,7 +17,7 @@ from glunet.core.config import read_problem
 from glunet.core.errors import InputError
 from glunet.core.grid import At
 from glunet.core.problem import Problem
-from glunet.core.settings import SolverSettings
+from glunet.core.settings import FileSettings, SolverSettings
 from glunet.core.solution import ARRAYS
 from glunet.io.permeability import Fields, open_fields
 
@@ -118,7 +118,7 @@ def surrogate(problem: ProblemLike = None, *, at: At | None = None, model: str |
 def _open(K: ArrayLike, problem: ProblemLike, log: bool, at: At | None) -> AbstractContextManager[Fields]:
     if isinstance(log, str):  # "false" would count as true
         raise InputError(f"log: {log!r} will not do. Give True or False.")
-    return open_fields(K, _read(problem), log, at)
+    return open_fields(K, _read(problem), FileSettings(log), at)
 
 
 def _read(problem: ProblemLike) -> Mapping[str, Any]:

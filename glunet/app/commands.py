@@ -4,22 +4,25 @@ from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import asdict
+from itertools import compress
 from typing import Any
 
 from glunet.app import batches, outputs
 from glunet.core import config, defaults, progress
-from glunet.core.settings import SolverSettings
+from glunet.core.settings import FileSettings, SolverSettings
 from glunet.io.permeability import Fields, open_fields
+from glunet.io.variables import Write
 
-Sink = AbstractContextManager[outputs.Write]
-Flagged = dict[str, list[int]]  # the numbers of the fields for which each flag of a prediction is set
+Sink = AbstractContextManager[Write]
+Flagged = dict[str, list[int]]  # the numbers in their file of the fields for which each flag of a prediction is set
 
 
 def run(args: Namespace) -> None:
     written = {"-o": args.output, "--plot": args.plot, "--report": args.report}
     outputs.check_paths(written, read=[args.field, args.problem, getattr(args, "model", None)])
     case = config.read_problem(args.problem)
-    with open_fields(args.field, case, args.log, args.at, args.shape, args.key) as fields:
+    with open_fields(args.field, case, _reading(args), args.at) as fields:
+        print(fields.describe(), flush=True)
         COMMANDS[args.command](args, fields, case)
 
 
@@ -49,6 +52,10 @@ def predict(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
 COMMANDS = {"solve": solve, "predict": predict}
 
 
+def _reading(args: Namespace) -> FileSettings:
+    return FileSettings(args.log, args.key, args.shape, args.rows, args.transpose, args.fields)
+
+
 def _write(
     results: batches.Batches, args: Namespace, fields: Fields, case: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> Flagged:
@@ -62,7 +69,7 @@ def _write(
             for write in writers:
                 write(start, batch)
             for name in flagged.keys() & batch.keys():
-                flagged[name] += (start + batch[name].nonzero()[0]).tolist()
+                flagged[name] += compress(fields.source.numbers[start : start + len(batch[name])], batch[name])
             start += len(batch["input"])
             bar.update(len(batch["input"]))
 
@@ -81,7 +88,7 @@ def _sinks(args: Namespace, fields: Fields, case: Mapping[str, Any], settings: M
         from glunet.app.report import report  # Matplotlib is slow to load
 
         sinks.append(report(args.report, fields, config.monte_carlo(case, fields.problem)))
-    sinks.append(outputs.data(args.output, fields, {"command": args.command, "log": args.log, **settings}))
+    sinks.append(outputs.data(args.output, fields, {"command": args.command, **asdict(_reading(args)), **settings}))
     return sinks
 
 

@@ -1,6 +1,6 @@
 """Where the commands' batches go. Each sink is a context that yields `write(start, batch)`, and finishes on leaving."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,16 @@ from glunet.app.batches import NODAL, Batch
 from glunet.core.errors import InputError
 from glunet.io import dataset, files, hdf5, overwriting, vtk
 from glunet.io.permeability import Fields
+from glunet.io.variables import Write
 
-Write = Callable[[int, Batch], None]
-HDF5 = ".h5", ".hdf5"
+HDF5, NETCDF, GEOTIFF = (".h5", ".hdf5"), (".nc",), (".tif", ".tiff")
 PICTURES = ".png", ".pdf", ".svg"
 CELLWISE = ("cell_pressure",)
 
 
 def check_paths(written: Mapping[str, Path | None], read: list[Path | None]) -> None:
     """Refuse, before any work, an output of an unknown kind or one that would destroy an input."""
-    kinds = {"-o": (*HDF5, *vtk.SUFFIXES), "--plot": PICTURES, "--report": (".html",)}
+    kinds = {"-o": (*HDF5, *NETCDF, *GEOTIFF, *vtk.SUFFIXES), "--plot": PICTURES, "--report": (".html",)}
     for option, path in written.items():
         if path is None:
             continue
@@ -29,15 +29,26 @@ def check_paths(written: Mapping[str, Path | None], read: list[Path | None]) -> 
 
 
 def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractContextManager[Write]:
-    """The file of `-o`. Entering refuses to overwrite what is not an earlier output."""
-    return _hdf5(path, fields, settings) if path.suffix.lower() in HDF5 else _vtk(path, fields)
+    """The file of `-o`. What is not an earlier output is never overwritten."""
+    suffix = path.suffix.lower()
+    if suffix in GEOTIFF:
+        from glunet.io import geotiff
+
+        return geotiff.writer(path, fields.problem, len(fields), settings)
+    if suffix in vtk.SUFFIXES:
+        return _vtk(path, fields)
+    # Of our own files too, only a command's output is replaced: a case's data sets and results cost more to remake.
+    if overwriting.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
+        raise overwriting.in_the_way(path)
+    if suffix in NETCDF:
+        from glunet.io import netcdf
+
+        return netcdf.writer(path, fields.problem, fields.source.numbers, settings)
+    return _hdf5(path, fields, settings)
 
 
 @contextmanager
 def _hdf5(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[Write]:
-    # Of our own files too, only a command's output is replaced: a case's data sets and results cost more to remake.
-    if overwriting.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
-        raise overwriting.in_the_way(path)
     with hdf5.create(path, settings) as file:
         dataset.describe(file, fields.problem)
         yield lambda start, batch: dataset.store(file, batch, start, len(fields))

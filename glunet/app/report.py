@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from glunet.app.batches import Batch
-from glunet.app.outputs import Write
 from glunet.core.errors import InputError
 from glunet.core.settings import MonteCarloSettings
 from glunet.core.solution import ARRAYS, Solution
 from glunet.io.permeability import Fields
+from glunet.io.variables import Write
 from glunet.uq.answers.montecarlo import Statistics
 from glunet.uq.report import statistics
 from glunet.uq.report.page import Page
@@ -29,7 +29,7 @@ def report(path: Path, fields: Fields, asked: MonteCarloSettings) -> Iterator[Wr
         total.add_solved(start, Solution(fields.problem, batch["input"][:, 0], **arrays))
 
     yield write
-    page = Page(f"Flow statistics of {Path(fields.stack.name).name}")
+    page = Page(f"Flow statistics of {Path(fields.name).name}")
     page.lead(
         f"{len(fields):,} fields of permeability, {len(fields) - predicted:,} of them solved by finite elements"
         + (f" and {predicted:,} predicted by the surrogate, whose error is not in the intervals." if predicted else ".")

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 class Condition(Protocol):
     @classmethod
-    def read(cls, entry: Any) -> Sequence[Self]:
-        """All of this kind, from its key of the settings."""
+    def read(cls, entry: Any, grid: Grid) -> Sequence[Self]:
+        """All of this kind, from its key of the settings. Their map coordinates become local ones."""
 
     @classmethod
-    def write(cls, conditions: Sequence[Self]) -> Any:
+    def write(cls, conditions: Sequence[Self], grid: Grid) -> Any:
         """The inverse of `read`."""
 
     @classmethod
@@ -52,12 +52,18 @@ class Well:
         return round(min(extent / h for extent, h in zip(self.extent, grid.spacing, strict=True)), 9)
 
     @classmethod
-    def read(cls, entry: Sequence[Mapping[str, Any]]) -> list["Well"]:
-        return [cls(_span(well["x"]), _span(well["y"]), float(well["rate"])) for well in entry]
+    def read(cls, entry: Sequence[Mapping[str, Any]], grid: Grid) -> list["Well"]:
+        def span(axis: int, ends: Sequence[float]) -> Span:
+            return grid.to_local(axis, float(ends[0])), grid.to_local(axis, float(ends[1]))
+
+        return [cls(span(0, well["x"]), span(1, well["y"]), float(well["rate"])) for well in entry]
 
     @classmethod
-    def write(cls, conditions: Sequence["Well"]) -> list[dict[str, Any]]:
-        return [{"x": list(well.x), "y": list(well.y), "rate": well.rate} for well in conditions]
+    def write(cls, conditions: Sequence["Well"], grid: Grid) -> list[dict[str, Any]]:
+        def ends(axis: int, span: Span) -> list[float]:
+            return [grid.to_map(axis, end) for end in span]
+
+        return [{"x": ends(0, well.x), "y": ends(1, well.y), "rate": well.rate} for well in conditions]
 
     @classmethod
     def check(cls, conditions: Sequence["Well"], grid: Grid) -> None:
@@ -66,13 +72,14 @@ class Well:
         for i, well in enumerate(conditions):
             if not math.isfinite(well.rate):
                 raise InputError(f"wells[{i}].rate: it must be a finite number.")
-            for axis, (low, high), length in zip("xy", (well.x, well.y), grid.size, strict=True):
+            for axis, (low, high) in enumerate((well.x, well.y)):
+                given = f"wells[{i}].{'xy'[axis]}: [{grid.to_map(axis, low):.10g}, {grid.to_map(axis, high):.10g}]"
                 if not low < high:
-                    raise InputError(f"wells[{i}].{axis}: [{low:g}, {high:g}] is empty. Give [from, to], from < to.")
-                if low < 0 or high > length:
+                    raise InputError(f"{given} is empty. Give [from, to], from < to.")
+                if low < 0 or high > grid.size[axis]:
                     raise InputError(
-                        f"wells[{i}].{axis}: [{low:g}, {high:g}] reaches outside the domain, which spans "
-                        f"[0, {length:g}]. Move the well or set domain.size."
+                        f"{given} reaches outside the domain, which has {grid.extent}. "
+                        "Move the well, or set domain.origin and domain.size."
                     )
 
     def mirrored(self, mirror: Mirror, grid: Grid) -> "Well":
@@ -93,11 +100,11 @@ class FixedSide:
     pressure: float
 
     @classmethod
-    def read(cls, entry: Mapping[str, Any]) -> list["FixedSide"]:
+    def read(cls, entry: Mapping[str, Any], grid: Grid) -> list["FixedSide"]:
         return [cls(side, float(entry[side]["pressure"])) for side in SIDES if entry.get(side, "no-flow") != "no-flow"]
 
     @classmethod
-    def write(cls, conditions: Sequence["FixedSide"]) -> dict[str, Any]:
+    def write(cls, conditions: Sequence["FixedSide"], grid: Grid) -> dict[str, Any]:
         return dict.fromkeys(SIDES, "no-flow") | {fixed.side: {"pressure": fixed.pressure} for fixed in conditions}
 
     @classmethod
@@ -120,7 +127,3 @@ class FixedSide:
 
 # Each kind under its key in the settings.
 CONDITIONS: dict[str, type[Any]] = {"wells": Well, "boundaries": FixedSide}
-
-
-def _span(ends: Sequence[float]) -> Span:
-    return float(ends[0]), float(ends[1])

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -15,9 +16,9 @@ from glunet.core import documents, limits
 from glunet.core.conditions import CONDITIONS
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
-from glunet.core.settings import MonteCarloSettings, plain, typed
+from glunet.core.settings import MonteCarloSettings, plain, probes_on, typed
 
-PROBLEM_KEYS = "domain", *CONDITIONS
+PROBLEM_KEYS = "units", "domain", *CONDITIONS
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Settings = dict[str, Any]
@@ -25,7 +26,7 @@ Schema = Mapping[str, Any]
 
 
 def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | None) -> Settings:
-    """The `domain`, the conditions and `monte_carlo` of a case, or of a config that has just one case."""
+    """The `units`, `domain`, conditions and `monte_carlo` of a case, or of a config that has just one case."""
     if source is None:
         return {}
     if isinstance(source, Problem):
@@ -39,13 +40,9 @@ def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | Non
 
 
 def monte_carlo(config: Mapping[str, Any], problem: Problem) -> MonteCarloSettings:
-    """A case's `monte_carlo`, with the defaults that depend on its problem. The default probe is the paper's."""
-    lx, ly = problem.grid.size
-    asked = typed({"probes": [[0.77 * lx, 0.6 * ly]]} | config.get("monte_carlo", {}), MonteCarloSettings)
-    for i, (x, y) in enumerate(asked.probes):
-        if not problem.grid.contains(x, y):
-            raise InputError(f"monte_carlo.probes[{i}]: ({x:g}, {y:g}) lies outside the domain of {lx:g} × {ly:g}.")
-    return asked
+    """A case's `monte_carlo`, with its probes checked or filled in."""
+    asked = typed(config.get("monte_carlo", {}), MonteCarloSettings)
+    return replace(asked, probes=probes_on(problem.grid, asked.probes))
 
 
 def validate(config: Any, rules: Schema, key: str = "") -> Any:
@@ -118,7 +115,7 @@ def _interpret(value: Any, rules: Schema) -> Any:
     """Text becomes a number or a truth value where the schema wants one. Files and --config both give text."""
     forms = _forms(rules)
     if isinstance(value, Mapping):
-        form = next((form for form in forms if form.get("type") == "object"), {})
+        form = next((form for form in forms if "object" in _types(form)), {})
         named, others = form.get("properties", {}), form.get("additionalProperties") or {}
         return {name: _interpret(item, named.get(name, others)) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,7 +1,10 @@
-"""The grid of equal cells on a rectangle. Pairs are (x, y), and the shapes of arrays (y, x), with row 0 at y = 0."""
+"""The grid of equal cells on a rectangle. Pairs are (x, y), and the shapes of arrays (y, x), with row 0 south.
+
+Users give map coordinates. All that is computed takes local ones, which are measured from the lower left corner.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from glunet.core.errors import InputError
@@ -9,6 +12,7 @@ from glunet.core.limits import MAX_CELLS, MAX_NODES, MIN_CELLS
 
 At = Literal["nodes", "cells"]
 Span = tuple[float, float]
+Point = tuple[float, float]
 
 SIDES = "left", "right", "bottom", "top"
 # The index of each side in an array (…, y, x).
@@ -24,16 +28,35 @@ class Mirror(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Units:
+    """Labels for reports and files. Nothing is converted."""
+
+    length: str | None = None
+    time: str | None = None
+
+    def given(self) -> dict[str, str]:
+        return {name: unit for name, unit in vars(self).items() if unit}
+
+
+@dataclass(frozen=True)
 class Grid:
-    """`at` says where the values of K sit: on nodes ln K is bilinear in a cell, on cells it is constant."""
+    """`at` says where the values of K sit: on nodes ln K is bilinear in a cell, on cells it is constant.
+
+    The origin, the CRS and the units change no flow, so grids that differ only in those are equal.
+    """
 
     size: tuple[float, float] = (1.0, 1.0)
     cells: tuple[int, int] = (64, 64)
     at: At = "nodes"
+    origin: Point = field(default=(0.0, 0.0), compare=False)
+    crs: str | None = field(default=None, compare=False)
+    units: Units = field(default=Units(), compare=False)
 
     def __post_init__(self) -> None:
         if not all(0 < length < math.inf for length in self.size):
             raise InputError("domain.size: the lengths must be positive and finite.")
+        if not all(map(math.isfinite, self.origin)):
+            raise InputError("domain.origin: the coordinates must be finite.")
         if self.at not in ("nodes", "cells"):
             raise InputError(f"at: values sit on nodes or on cells, not on {self.at!r}.")
 
@@ -54,8 +77,33 @@ class Grid:
         """Of a field of K."""
         return self.node_shape if self.at == "nodes" else self.cell_shape
 
-    def contains(self, x: float, y: float) -> bool:
-        return 0 <= x <= self.size[0] and 0 <= y <= self.size[1]
+    def to_local(self, axis: int, coordinate: float) -> float:
+        """Without the subtraction's rounding error, so that a well on a side or a face stays there."""
+        if not self.origin[axis]:
+            return coordinate
+        decimals = self._decimals(axis)
+        local = round(coordinate - self.origin[axis], decimals)
+        return self.size[axis] if abs(local - self.size[axis]) < 10.0**-decimals else local
+
+    def to_map(self, axis: int, local: float) -> float:
+        return round(self.origin[axis] + local, self._decimals(axis) + 1) if self.origin[axis] else local
+
+    def _decimals(self, axis: int) -> int:
+        """Those of the 14 digits of a map coordinate that can be trusted."""
+        return 14 - math.ceil(math.log10(abs(self.origin[axis]) + self.size[axis]))
+
+    def span(self, axis: int) -> Span:
+        """In map coordinates."""
+        return self.origin[axis], self.to_map(axis, self.size[axis])
+
+    @property
+    def extent(self) -> str:
+        (west, east), (south, north) = self.span(0), self.span(1)
+        return f"x from {west:.10g} to {east:.10g} and y from {south:.10g} to {north:.10g}"
+
+    def contains(self, point: Point) -> bool:
+        """Of a point in map coordinates."""
+        return all(0 <= self.to_local(axis, point[axis]) <= self.size[axis] for axis in (0, 1))
 
     def refined(self, factor: int) -> "Grid":
         """With each cell split into factor × factor."""

@@ -30,7 +30,9 @@ class Aquifer:
         if active.all():
             return cls(np.ones(active.shape, int), (1,) if problem.arrays.closed else ())
         if not active.any():
-            raise InputError("is impermeable everywhere. If the values are ln K, give --log.")
+            raise InputError(
+                "has no active cell: all are impermeable or without data. If the values are ln K, give --log."
+            )
         from scipy.ndimage import label
 
         regions, count = label(active)

@@ -6,6 +6,7 @@ MAX_NODES = 641 * 641
 MAX_WELLS = 1000
 MAX_PROBES = 1000
 MAX_MEASUREMENTS = 5000
+MAX_REPEATED = 100_000_000  # values that the repeats N*value of one file stand for
 MAX_SOLVES = 10_000_000  # of one data set
 MAX_SURROGATE_SAMPLES = 10_000_000
 MAX_PROBE_SAMPLES = 70_000_000  # probes × samples, which are kept: 24 bytes each

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from glunet.core.conditions import CONDITIONS, Condition, FixedSide, Well
 from glunet.core.errors import InputError
-from glunet.core.grid import SIDES, At, Grid, Mirror, check_grid
+from glunet.core.grid import SIDES, At, Grid, Mirror, Units, check_grid
 
 if TYPE_CHECKING:
     from glunet.core.arrays import Arrays
@@ -35,14 +35,16 @@ class Problem:
         wells: Iterable[Well] | None = None,
         sides: Sequence[float | None] | None = None,
         at: At = Grid.at,
+        origin: Sequence[float] = Grid.origin,
+        crs: str | None = None,
     ) -> None:
         """What the same words give in YAML: with neither `wells` nor `sides`, the wells are the paper's.
 
         `sides` holds the pressure on the left, right, bottom and top, or None for no flow.
         """
-        config: dict[str, Any] = {"domain": {"size": size, "cells": cells, "at": at}}
+        config: dict[str, Any] = {"domain": {"size": size, "cells": cells, "at": at, "origin": origin, "crs": crs}}
         if wells is not None:
-            config["wells"] = Well.write(list(wells))
+            config["wells"] = [vars(well) for well in wells]
         if sides is not None:
             if len(sides) != len(SIDES):
                 raise InputError(f"sides: give a pressure or None for each of {', '.join(SIDES)}.")
@@ -58,18 +60,24 @@ class Problem:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Problem":
-        """Read and check `domain` and the conditions. Where there is none of any kind, the wells are the paper's."""
+        problem = cls.unchecked(config)
+        problem._check()
+        return problem
+
+    @classmethod
+    def unchecked(cls, config: Mapping[str, Any]) -> "Problem":
+        """From `domain`, `units` and the conditions, which need not fit a domain that files have yet to give."""
         domain = config.get("domain", {})
         lx, ly = map(float, domain.get("size", Grid.size))
         nx, ny = map(int, domain.get("cells", Grid.cells))
+        west, south = map(float, domain.get("origin", Grid.origin))
         check_grid(nx, ny)
-        grid = Grid((lx, ly), (nx, ny), domain.get("at", Grid.at))
-        if CONDITIONS.keys().isdisjoint(config):
+        at, units = domain.get("at", Grid.at), Units(**config.get("units", {}))
+        grid = Grid((lx, ly), (nx, ny), at, (west, south), domain.get("crs"), units)
+        if not has_conditions(config):
             return cls.of(grid, paper_wells(grid))
-        conditions = [each for key, kind in CONDITIONS.items() if key in config for each in kind.read(config[key])]
-        problem = cls.of(grid, conditions)
-        problem._check()
-        return problem
+        kinds = {key: kind for key, kind in CONDITIONS.items() if key in config}
+        return cls.of(grid, [each for key, kind in kinds.items() for each in kind.read(config[key], grid)])
 
     @classmethod
     def for_field(cls, config: Mapping[str, Any], shape: tuple[int, int], at: At | None = None) -> "Problem":
@@ -87,11 +95,19 @@ class Problem:
         return cls.from_config({**config, "domain": {**domain, "cells": cells, "at": at}})
 
     def to_config(self) -> dict[str, Any]:
-        domain = {"size": list(self.grid.size), "cells": list(self.grid.cells), "at": self.grid.at}
-        return {"domain": domain} | {key: kind.write(self._all(kind)) for key, kind in CONDITIONS.items()}
+        grid = self.grid
+        config: dict[str, Any] = {"domain": {"size": list(grid.size), "cells": list(grid.cells), "at": grid.at}}
+        if any(grid.origin):
+            config["domain"]["origin"] = list(grid.origin)
+        if grid.crs:
+            config["domain"]["crs"] = grid.crs
+        if units := grid.units.given():
+            config["units"] = units
+        return config | {key: kind.write(self._all(kind), grid) for key, kind in CONDITIONS.items()}
 
     @property
     def wells(self) -> tuple[Well, ...]:
+        """In local coordinates."""
         return self._all(Well)
 
     @property
@@ -132,7 +148,17 @@ class Problem:
 def paper_wells(grid: Grid) -> list[Well]:
     """In two opposite corners, each an eighth of a side wide."""
     lx, ly = grid.size
-    return [Well((0.0, lx / 8), (0.0, ly / 8), PAPER_RATE), Well((0.875 * lx, lx), (0.875 * ly, ly), -PAPER_RATE)]
+    wells = [Well((0.0, lx / 8), (0.0, ly / 8), PAPER_RATE), Well((0.875 * lx, lx), (0.875 * ly, ly), -PAPER_RATE)]
+    return Well.read(Well.write(wells, grid), grid)  # with only the digits that a file of the problem keeps
+
+
+def has_conditions(config: Mapping[str, Any]) -> bool:
+    """Without any, the wells are the paper's."""
+    return not CONDITIONS.keys().isdisjoint(config)
+
+
+def wells_in_words(default: bool) -> str:
+    return "the paper's default wells" if default else "the given wells and boundaries"
 
 
 @lru_cache(maxsize=32)  # and not on the problem, since a mixed data set holds thousands of problems

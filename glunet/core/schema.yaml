@@ -53,6 +53,7 @@ $defs:
   positive: {type: number, exclusiveMinimum: 0}
   numbers: {type: array, maxItems: !limit MAX_LEVELS, items: {type: number}}
   pair: {type: array, minItems: 2, maxItems: 2, items: {type: number}}
+  unit: {type: string, minLength: 1, maxLength: 20}
   side:
     description: "a side is no-flow or {pressure: NUMBER}"
     oneOf:
@@ -75,10 +76,18 @@ $defs:
     additionalProperties: false
     properties:
       seed: {$ref: "#/$defs/seed"}
+      units:
+        type: object
+        additionalProperties: false
+        properties:
+          length: {$ref: "#/$defs/unit"}
+          time: {$ref: "#/$defs/unit"}
       domain:
         type: object
         additionalProperties: false
         properties:
+          origin: {$ref: "#/$defs/pair"}
+          crs: {type: string, minLength: 1}
           size: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/positive"}}
           cells: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/count"}}
           at: {enum: [nodes, cells]}
@@ -117,7 +126,15 @@ $defs:
           terms:
             description: the number of terms is from 1 to 4225, or all
             oneOf: [{type: integer, minimum: 1, maximum: 4225}, {const: all}]
-          measurements: {type: string}
+          measurements:
+            type: [string, object]
+            additionalProperties: false
+            required: [file]
+            properties:
+              file: {type: string}
+              key: {type: string}
+              log10: {type: boolean}
+              error: {type: [number, string], minimum: 0, maximum: 10}
       realisations:
         type: object
         additionalProperties: false
@@ -127,6 +144,9 @@ $defs:
           log: {type: boolean}
           key: {type: string}
           shape: {type: array, minItems: 2, maxItems: 3, items: {$ref: "#/$defs/count"}}
+          rows: {enum: [south, north]}
+          transpose: {type: boolean}
+          fields: {type: [string, integer, array], minItems: 1, items: {type: [string, integer]}}
           channels: {type: array, minItems: 3, maxItems: 3, uniqueItems: true, items: {enum: [p, ux, uy]}}
       solver:
         type: object

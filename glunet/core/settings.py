@@ -1,11 +1,13 @@
 """Settings as typed values. docs/settings.md explains each, and `config.py` reads and checks them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
 
+from glunet.core.errors import InputError
+from glunet.core.grid import Grid, Point
 from glunet.core.problem import Problem
 
 # All that a job was told, as JSON. A stage records it in its results, and takes its own settings from its arguments.
@@ -16,7 +18,7 @@ Provenance = Mapping[str, Any]
 class FieldSettings:
     """The Gaussian field of ln K. Without a `mean`, it is estimated from the measurements, or else zero."""
 
-    length: float | tuple[float, float]
+    length: float | tuple[float, float] | None = None
     mean: float | None = None
     variance: float = 1.0
     covariance: str = "exponential"
@@ -24,14 +26,33 @@ class FieldSettings:
     angle: float = 0.0
     terms: int | Literal["all"] = "all"
 
+    def length_on(self, grid: Grid) -> float | tuple[float, float]:
+        return self.length or min(grid.size) / 10
+
 
 @dataclass(frozen=True)
-class RealisationSettings:
-    """How to read a user's own fields."""
+class MeasurementSettings:
+    """How to read measurements of K. `error` is a standard deviation of ln K, or the column that has one for each."""
+
+    key: str | None = None
+    log10: bool | None = None
+    error: float | str = 0.0
+
+
+@dataclass(frozen=True)
+class FileSettings:
+    """How to read a user's own fields, where their file does not say."""
 
     log: bool = False
     key: str | None = None
     shape: tuple[int, ...] | None = None
+    rows: Literal["south", "north"] | None = None
+    transpose: bool = False
+    fields: str | None = None
+
+
+@dataclass(frozen=True)
+class RealisationSettings(FileSettings):
     channels: tuple[str, ...] | None = None
 
 
@@ -44,10 +65,21 @@ class SolverSettings:
 
 @dataclass(frozen=True)
 class MonteCarloSettings:
-    probes: tuple[tuple[float, float], ...]
+    probes: tuple[Point, ...] = ()
     quantiles: tuple[float, ...] = (0.05, 0.5, 0.95)
     thresholds: dict[str, tuple[float, ...]] = field(default_factory=dict)
     surrogate_samples: int = 0
+
+
+def probes_on(grid: Grid, probes: Sequence[Sequence[float]]) -> tuple[Point, ...]:
+    """In map coordinates, and checked. Where none is given, it is the paper's."""
+    points = tuple((x, y) for x, y in probes)
+    for i, (x, y) in enumerate(points):
+        if not grid.contains((x, y)):
+            raise InputError(
+                f"monte_carlo.probes[{i}]: ({x:.10g}, {y:.10g}) lies outside the domain, which has {grid.extent}."
+            )
+    return points or ((grid.to_map(0, 0.77 * grid.size[0]), grid.to_map(1, 0.6 * grid.size[1])),)
 
 
 def typed(value: Any, kind: Any) -> Any:

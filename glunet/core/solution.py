@@ -13,6 +13,11 @@ from glunet.core.problem import Problem
 ARRAYS = "output", "cell_pressure", "flux_x", "flux_y", "well_pressure"
 
 
+def in_cells(nodes: np.ndarray) -> np.ndarray:
+    """The mean of values (…, y, x) at each cell's corners."""
+    return (nodes[..., :-1, :-1] + nodes[..., :-1, 1:] + nodes[..., 1:, :-1] + nodes[..., 1:, 1:]) / 4
+
+
 class Solution:
     """The flow through K (n, y, x). Pressures are NaN where there is no aquifer.
 
@@ -30,8 +35,7 @@ class Solution:
     @cached_property
     def cell_pressure(self) -> np.ndarray:
         """(n, cells y, cells x): the mean over each cell."""
-        p = self.output[:, 0]
-        return (p[:, :-1, :-1] + p[:, :-1, 1:] + p[:, 1:, :-1] + p[:, 1:, 1:]) / 4
+        return in_cells(self.output[:, 0])
 
     @cached_property
     def flux_x(self) -> np.ndarray:
@@ -51,8 +55,10 @@ class Solution:
         return interpolation.in_wells(self.problem, self.K, self.output[:, 0])
 
     def at(self, points: Sequence[tuple[float, float]]) -> np.ndarray:
-        """(n, 3, point): p, ux and uy at points (x, y), which need not be nodes."""
-        return interpolation.at_points(self.problem, self.K, self.output, tuple(points))
+        """(n, 3, point): p, ux and uy at points in map coordinates, which need not be nodes."""
+        grid = self.problem.grid
+        local = tuple((grid.to_local(0, x), grid.to_local(1, y)) for x, y in points)
+        return interpolation.at_points(self.problem, self.K, self.output, local)
 
 
 class ForwardModel(Protocol):

@@ -44,7 +44,12 @@ def settings_of(path: Path) -> dict[str, Any]:
 
 
 def write_problem(node: h5py.Group, problem: Problem) -> None:
-    node.attrs["problem"] = json.dumps(problem.to_config())
+    """Whole as JSON, and its place and units once more as plain attributes, for other programs."""
+    grid = problem.grid
+    node.attrs.update(problem=json.dumps(problem.to_config()), origin=grid.origin, spacing=grid.spacing)
+    node.attrs.update({f"{name}_unit": unit for name, unit in grid.units.given().items()})
+    if grid.crs:
+        node.attrs["crs"] = grid.crs
 
 
 def read_problem(node: h5py.Group) -> Problem:

@@ -1,5 +1,6 @@
 """A user's fields, checked and tied to a problem. `solve`, `predict` and cases all read through here."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -10,22 +11,46 @@ from typing import Any
 import numpy as np
 
 from glunet.core.errors import InputError
-from glunet.core.grid import At
+from glunet.core.grid import At, Grid
 from glunet.core.inactive import Aquifer
 from glunet.core.limits import LARGEST_K, MAX_CONTRAST, SMALLEST_K
-from glunet.core.problem import Problem
+from glunet.core.problem import Problem, has_conditions, wells_in_words
+from glunet.core.settings import FileSettings
+from glunet.io import crs
 from glunet.io.dataset import fields_at_once
-from glunet.io.readers.stack import Stack, open_stack
+from glunet.io.readers.geometry import place
+from glunet.io.readers.opening import Oriented, open_file, runs
+from glunet.io.readers.stack import Stack, blame
 
 
 @dataclass(frozen=True)
 class Fields:
-    stack: Stack
+    source: Oriented
     problem: Problem
-    log: bool
+    base: float | None  # of the logarithm that the values are
+    default_wells: bool
 
     def __len__(self) -> int:
-        return self.stack.count
+        return len(self.source.numbers)
+
+    @property
+    def name(self) -> str:
+        return self.source.stack.name
+
+    def describe(self) -> str:
+        """All that was understood, in one line."""
+        grid, source = self.problem.grid, self.source
+        count = f"{len(self):,} of its {source.stack.count:,}" if len(self) < source.stack.count else f"{len(self):,}"
+        quantity = {None: "K", math.e: "ln K", 10: "log10 K"}[self.base]
+        ny, nx = grid.field_shape
+        line = "column" if source.transposed else "row"
+        parts = [
+            f"{count} field{'s' * (source.stack.count > 1)} of {quantity} on {ny}×{nx} {grid.at} (y×x)",
+            f"the {'last' if source.north_first else 'first'} {line} is south",
+            grid.extent + (f" in {crs.name(grid.crs)}" if grid.crs else ""),
+            wells_in_words(self.default_wells),
+        ]
+        return f"{self.name}: {'; '.join(parts)}."
 
     def check(self) -> None:
         """Read through once, so that a fault in the last field is told before any work is done."""
@@ -33,25 +58,31 @@ class Fields:
             pass
 
     def batches(self, size: int) -> Iterator[np.ndarray]:
-        """K as float64 (n, y, x)."""
+        """K as float64 (n, y, x). It is 0 where the file has no data."""
         for start in range(0, len(self), size):
-            values = self.stack.read(start, start + size)
-            # Only ln K = −∞ may come out as zero, which means impermeable.
-            K = np.exp(values.clip(-700, 700)) * (values != -np.inf) if self.log else values
+            K = values = self.source.read(start, start + size, no_data=-np.inf if self.base else 0.0)
+            if self.base:  # only a logarithm of −∞ may come out as zero, which means impermeable
+                K = np.exp(math.log(self.base) * values.clip(-300, 300)) * (values != -np.inf)
             low, high = K.min(axis=(1, 2)), K.max(axis=(1, 2))
             for i in np.flatnonzero(~((low >= SMALLEST_K) & (high <= LARGEST_K) & (high <= MAX_CONTRAST * low))):
+                number = self.source.numbers[start + int(i)]
                 try:
-                    self._check(K[i], values[i])
+                    self._check(K[i], values[i], number)
                 except InputError as error:
-                    raise InputError(f"{self.stack.name}: field {start + i} {error}") from None
+                    raise InputError(f"{self.name}: field {number} {error}") from None
             yield K
 
-    def _check(self, K: np.ndarray, values: np.ndarray) -> None:
+    def _check(self, K: np.ndarray, values: np.ndarray, number: int) -> None:
         """Say what is wrong with a field, unless it merely has impermeable cells."""
-        unit = "If the values are K, leave out --log." if self.log else "Rescale K, or write 0 for impermeable cells."
+        if not K.any() and len(self) > 1:
+            others = runs([other for other in self.source.numbers if other != number])
+            listed = ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in others)
+            raise InputError(f"(layer {number}, counted from 0) has no active cell. Leave it out: --fields {listed}.")
+        unit = "If the values are K, leave out --log." if self.base else "Rescale K, or write 0 for impermeable cells."
+        negative = "If the values are ln K, give --log. If it marks no data, write 0."
         faults = (
             (np.isnan(K), "is not a number", "Fill the gaps, or write 0 for impermeable cells."),
-            (K < 0, "is negative", "If the values are ln K, give --log (in a case, realisations.log)."),
+            (K < 0, "is negative", negative),
             ((K > LARGEST_K) | (K > 0) & (K < SMALLEST_K), f"puts K outside {SMALLEST_K:g} to {LARGEST_K:g}", unit),
             (
                 (K > 0) & (np.nanmax(K, initial=0) / MAX_CONTRAST > K),
@@ -63,23 +94,36 @@ class Fields:
             if where.any():
                 row, column = np.argwhere(where)[0]
                 raise InputError(
-                    f"has {values[row, column]:g} at row {row}, column {column} (counted from 0), which {fault}; "
-                    f"{where.sum()} of its values are like that. {remedy}"
+                    f"has {values[row, column]:g} at row {row}, column {column} (counted from 0 in the south-west), "
+                    f"which {fault}; {where.sum()} of its values are like that. {remedy}"
                 )
-        Aquifer.of(K, self.problem)
+        try:
+            Aquifer.of(K, self.problem)
+        except InputError as error:
+            default = " The wells are the paper's, in two corners, since no problem gives others."
+            raise InputError(f"{error}{default if self.default_wells and K.any() else ''}") from None
 
 
 @contextmanager
 def open_fields(
-    source: Any,
-    problem: Mapping[str, Any],
-    log: bool = False,
-    at: At | None = None,
-    shape: tuple[int, ...] | None = None,
-    key: str | None = None,
+    source: Any, problem: Mapping[str, Any], settings: FileSettings = FileSettings(), at: At | None = None
 ) -> Iterator[Fields]:
-    """`source` is a path or an array. The problem takes its grid from the fields."""
+    """`source` is a path or an array. The problem takes its grid from the fields, and its domain if they state one."""
+    crs.check(problem.get("domain", {}).get("crs"))
     on_disk = isinstance(source, str | PathLike)
-    with open_stack(Path(source), shape, key) if on_disk else nullcontext(Stack.of(source)) as stack:
-        at = at or problem.get("domain", {}).get("at", stack.at)
-        yield Fields(stack, Problem.for_field(problem, stack.shape, at), log)
+    with open_file(Path(source), settings) if on_disk else nullcontext(Oriented.of(Stack.of(source), settings)) as file:
+        at = Grid(at=at or problem.get("domain", {}).get("at", file.stack.at)).at
+        with blame(file.stack.name):
+            placed, base = place(problem, file.geometry, file.shape, at), _base(file.stack, settings.log)
+        yield Fields(file, Problem.for_field(placed, file.shape, at), base, not has_conditions(problem))
+
+
+def _base(stack: Stack, log: bool) -> float | None:
+    """Of the logarithm that the values are, by the file's word or the user's."""
+    if stack.logarithm == "log" and not log:
+        raise InputError("it calls the values a logarithm. Give --log if they are ln K, or name them 'log10 K' or 'K'.")
+    if stack.logarithm == "log10":
+        if log:
+            raise InputError("it calls the values log10 K, but --log means ln K. Leave that out.")
+        return 10
+    return math.e if log or stack.logarithm else None

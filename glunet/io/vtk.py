@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
@@ -39,9 +40,11 @@ class Writer:
         cells = {name: np.asarray(values, float) for name, values in (cellwise or {}).items()}
         with_K = points if self.problem.grid.at == "nodes" else cells
         with_K["K"] = np.asarray(K, float)
+        # VTK has no place for units, and meshio can read no array of text. So they stand in the names of numbers.
+        units = {f"{name}_unit={quote(unit)}": 1.0 for name, unit in self.problem.grid.units.given().items()}
         with self.series.member(index) as path:
             write = _image if path.suffix.lower() == ".vti" else _mesh
-            write(path, self.problem, points, cells, scalars or {})
+            write(path, self.problem, points, cells, {**(scalars or {}), **units})
 
 
 @contextmanager
@@ -59,7 +62,7 @@ def _image(path: Path, problem: Problem, points: Arrays, cells: Arrays, scalars:
 
     file = VtkFile(str(path), VtkFileType("ImageData", ""))
     extent = {"start": (0, 0, 0), "end": (*problem.grid.cells, 0)}
-    file.openGrid(**extent, origin=(0.0, 0.0, 0.0), spacing=(*map(float, problem.grid.spacing), 1.0))
+    file.openGrid(**extent, origin=(*problem.grid.origin, 0.0), spacing=(*map(float, problem.grid.spacing), 1.0))
     file.openData("Field")
     for name, value in scalars.items():
         file.xml.openElement("DataArray").addAttributes(Name=name, type="Float64", NumberOfTuples=1, format="ascii")
@@ -85,12 +88,12 @@ def _mesh(path: Path, problem: Problem, points: Arrays, cells: Arrays, scalars: 
     import meshio
 
     y, x = np.indices(problem.grid.node_shape)
-    dx, dy = problem.grid.spacing
+    (west, south), (dx, dy) = problem.grid.origin, problem.grid.spacing
     node = y * problem.grid.node_shape[1] + x
     quads = _tuples(np.stack([node[:-1, :-1], node[:-1, 1:], node[1:, 1:], node[1:, :-1]]))
     cells = cells | {name: np.full(len(quads), float(value)) for name, value in scalars.items()}  # no field data here
     mesh = meshio.Mesh(
-        _tuples(np.stack([x * dx, y * dy, 0.0 * x])),
+        _tuples(np.stack([west + x * dx, south + y * dy, 0.0 * x])),
         [("quad", quads)],
         {name: _tuples(array).squeeze() for name, array in points.items()},
         {name: [array.ravel()] for name, array in cells.items()},

@@ -15,14 +15,14 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from glunet.core.errors import InputError
+from glunet.core.settings import FileSettings
 from glunet.io.readers import spool
 from glunet.io.readers.formats import SUFFIXES
-from glunet.io.readers.measurements import read_measurements
-from glunet.io.readers.stack import Stack, open_stack
+from glunet.io.readers.opening import open_file
+from glunet.io.readers.stack import Stack
 
 STACK = np.random.default_rng(0).integers(1, 4000, (3, 5, 7)) / 16
 K = STACK[0]
-POINTS = [[0.25, 0.5, 1.5], [0.75, 0.125, 20.0]]
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +31,11 @@ def in_scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def load(path: str | Path, shape: tuple[int, ...] | None = None, key: str | None = None) -> np.ndarray:
-    with open_stack(Path(path), shape, key) as stack:
-        whole = stack.read(0, stack.count)
-        assert whole.dtype == np.float64 and whole.flags.c_contiguous and whole.shape == (stack.count, *stack.shape)
-        assert_array_equal(stack.read(stack.count - 1, stack.count + 5), whole[-1:])
+    with open_file(Path(path), FileSettings(shape=shape, key=key)) as file:
+        count = len(file.numbers)
+        whole = file.read(0, count)
+        assert whole.dtype == np.float64 and whole.flags.c_contiguous and whole.shape == (count, *file.shape)
+        assert_array_equal(file.read(count - 1, count + 5), whole[-1:])
         return whole
 
 
@@ -110,7 +111,7 @@ def test_hdf5_conventions() -> None:
     assert_array_equal(load("a.h5"), STACK)
     with h5py.File("a.h5", "a") as file:
         file["input"].attrs["_FillValue"] = K[1, 2]
-    assert np.isnan(load("a.h5")[0, 1, 2])
+    assert_array_equal(load("a.h5"), np.where(K[1, 2] == STACK, 0, STACK))
 
 
 @pytest.mark.parametrize("name", ["old.mat", "new.mat"])
@@ -131,7 +132,7 @@ def test_nothing_is_unpickled() -> None:
         load("a.npy")
 
 
-@pytest.mark.parametrize("suffix", [*SUFFIXES, ".xlsx"])
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".doc", ".txt.gz", ".npy.gz"])
 def test_missing_empty_and_foreign_files(suffix: str) -> None:
     for path in Path(f"missing{suffix}"), saved(f"empty{suffix}", ""), saved(f"prose{suffix}", "no numbers\nhere\n"):
         with pytest.raises(InputError, match=path.name):
@@ -140,7 +141,7 @@ def test_missing_empty_and_foreign_files(suffix: str) -> None:
 
 def test_arrays_in_memory() -> None:
     assert_array_equal(Stack.of(STACK[:, None].tolist()).read(1, 3), STACK[1:])
-    assert np.isnan(Stack.of(np.ma.masked_equal(K, K[1, 2])).read(0, 1)[0, 1, 2])
+    assert_array_equal(Stack.of(np.ma.masked_equal(K, K[1, 2])).read(0, 1)[0], np.where(K[1, 2] == K, 0, K))
     assert not np.shares_memory(Stack.of(K).read(0, 1), K)
     for array in K.ravel(), [[1, 2], [3]], "K":
         with pytest.raises(InputError):
@@ -239,8 +240,8 @@ def test_faulty_text(name: str, text: str, cause: str) -> None:
 )
 def test_gslib(text: str) -> None:
     assert_array_equal(load(saved("a.sgems", text)), STACK)
-    with open_stack(Path("a.sgems"), (5, 7)) as stack:
-        assert stack.at == "cells"
+    with open_file(Path("a.sgems"), FileSettings(shape=(5, 7))) as file:
+        assert file.stack.at == "cells"
 
 
 def test_eclipse_deck() -> None:
@@ -257,7 +258,7 @@ def test_public_fields() -> None:
     folder = Path(os.environ["GLUNET_PUBLIC_DATA"])
     section = load(folder / "PERM_SPE10MODEL1.INC", (20, 100))
     assert section.shape == (1, 20, 100) and section[0, 0, 1] == 84.4631
-    assert_array_equal(load(folder / "PERM_SPE10MODEL1.INC", (20, 1, 100)), section)
+    assert_array_equal(load(folder / "PERM_SPE10MODEL1.INC", (20, 1, 100)), section[:, ::-1])
     assert load(folder / "PERMVALUES.DATA", (15, 25, 24))[0, 1, 0] == 59.36459
     layers = folder / "spe10_layers_84_85_permx.txt"
     assert_array_equal(load(layers, (2, 220, 60)).ravel(), np.loadtxt(layers))
@@ -269,7 +270,7 @@ def test_stacks_are_streamed(name: str, order: Any, monkeypatch: pytest.MonkeyPa
     monkeypatch.setattr(spool, "BLOCK", 1 << 15)
     fields = np.asarray(np.random.default_rng(0).random((400, 40, 40)), order=order)
     SAVERS[name](name, K=fields)
-    with open_stack(Path(name)) as stack:
+    with open_file(Path(name), FileSettings()) as stack:
         tracemalloc.start()
         for start in range(0, 400, 10):
             assert np.array_equal(stack.read(start, start + 10), fields[start : start + 10])
@@ -279,38 +280,6 @@ def test_stacks_are_streamed(name: str, order: Any, monkeypatch: pytest.MonkeyPa
 
 
 def test_importing_loads_only_numpy() -> None:
-    code = "import sys, glunet.io.readers.stack, glunet.io.vtk;"
-    code += "assert not {'scipy', 'h5py', 'meshio', 'pyevtk'} & set(sys.modules)"
+    code = "import sys, glunet.io.readers.opening, glunet.io.vtk;"
+    code += "assert not {'scipy', 'h5py', 'meshio', 'pyevtk', 'pyproj'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        table(POINTS),
-        "well,x,y,K\n,m,m,mD\n#1,0.25,0.5,1.5\n#2,0.75,0.125,20\n",
-        "# x y K\n" + table(POINTS, " "),
-        "Slug tests\nW1 0.25 0.5 1.5\nW2 0.75 0.125 20\n",
-        "\ufeffSite 4\r\n\r\nWell;k (mD);Y;X\r\nW 1;1,5;0,5;0,25\r\nW 2;20;0,125;0,75;\r\n",
-        ',name,x,y,K\n0,"a, b",0.25,0.5,1.5\n1,c,0.75,0.125,2D1\n',
-    ],
-)
-def test_measurements(text: str) -> None:
-    assert_array_equal(read_measurements(saved("a.csv", text)), POINTS)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("x,y,K\n", "no measurements"),
-        ("x,y,K\n1,2,-3\n", "line 2.*positive"),
-        ("x,y,K\n1,2,3\n1,2,\n", "line 3: a cell is empty"),
-        ("x,y,K\n1,2,3,5\n", "line 2 has 4 cells"),
-        ("x,y,lnK\n1,2,3\n", "Name three"),
-        ("1,2,3,4\n", "name the columns"),
-        ("well,x,y,K\na,1,2,3\nTotal,1,2,3\n", "line 3: 'Total'"),
-    ],
-)
-def test_faulty_measurements(text: str, cause: str) -> None:
-    with pytest.raises(InputError, match=f"a.csv: .*{cause}"):
-        read_measurements(saved("a.csv", text))

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from glunet.core.problem import CHANNELS, Problem
-from glunet.core.settings import MonteCarloSettings
+from glunet.core.settings import MonteCarloSettings, probes_on
 from glunet.core.solution import Solution
 
 
@@ -26,7 +26,7 @@ class Probes:
     """Each channel at each probe."""
 
     def __init__(self, problem: Problem, asked: MonteCarloSettings) -> None:
-        self.points = tuple(dict.fromkeys(asked.probes))
+        self.points = tuple(dict.fromkeys(probes_on(problem.grid, asked.probes)))
         self.kinds = [channel for channel in CHANNELS for _ in self.points]
         self.names = [f"{channel} at ({x:.10g}, {y:.10g})" for channel in CHANNELS for x, y in self.points]
 

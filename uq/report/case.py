@@ -147,8 +147,8 @@ def add_distributions(page: Page, models: Sequence[Scores], case: str) -> None:
         page.figure(
             f"pdf-{i}",
             charts.densities({"": models}, i),
-            f"Probability densities at ({x:g}, {y:g}). A band shows how far a network's own uncertainty could move its "
-            "curve: ±1.96 standard deviations over draws.",
+            f"Probability densities at ({x:.10g}, {y:.10g}). A band shows how far a network's own uncertainty "
+            "could move its curve: ±1.96 standard deviations over draws.",
         )
 
 

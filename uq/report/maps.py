@@ -43,12 +43,15 @@ class Sheet:
             ax.set(xlim=(0, lx), ylim=(0, ly), xticks=[], yticks=[])
             ax.set_title(title, fontsize=10, y=1)
             if last_row:
-                ax.set_xticks([0, lx], ["0", f"{lx:g}"])
+                ax.set_xticks([0, lx], [f"{end:.10g}" for end in self.problem.grid.span(0)])
+                ax.get_xticklabels()[0].set_horizontalalignment("left")
                 ax.get_xticklabels()[1].set_horizontalalignment("right")
                 ax.set_xlabel("$x$", labelpad=-6)
             if group == i == 0:
-                ax.set_yticks([0, ly], ["0", f"{ly:g}"])
-                ax.set_ylabel("$y$", labelpad=-4)
+                ax.set_yticks([0, ly], [f"{end:.10g}" for end in self.problem.grid.span(1)], rotation=90)
+                ax.get_yticklabels()[0].set_verticalalignment("bottom")
+                ax.get_yticklabels()[1].set_verticalalignment("top")
+                ax.set_ylabel("$y$", labelpad=0)
         bar = self._axes(row, left + self.width + 0.07, 0.11)
         self.figure.colorbar(image, cax=bar, ticks=MaxNLocator(4), format="{x:.5g}")
         return ax

@@ -116,7 +116,8 @@ def add_figures(page: Page, runs: Runs) -> None:
         rows = {f"{size(both[0])} fields": both for both in zip(*pairs.values(), strict=True)}
         x, y = first[name].details["probes"][0]
         caption = (
-            f"Figure {13 + i}: densities at ({x:g}, {y:g}). Bands are ±1.96 standard deviations over a network's draws."
+            f"Figure {13 + i}: densities at ({x:.10g}, {y:.10g}). "
+            "Bands are ±1.96 standard deviations over a network's draws."
         )
         page.figure(f"figure-{13 + i}", charts.densities(rows), caption)
 

@@ -18,9 +18,12 @@ OPEN = "open"
 def describe(problem: Problem) -> str:
     rates = [well.rate for well in problem.wells]
     sides = [f"the {fixed.side} at pressure {fixed.pressure:.12g}" for fixed in problem.fixed_sides]
+    grid = problem.grid
+    place = f", with {grid.extent}" if any(grid.origin) else ""
+    units = "".join(f" The unit of {name} is {unit}." for name, unit in grid.units.given().items())
     return (
-        f"Steady flow, u = −K∇p, through a rectangle of {problem.grid.size[0]:g} × {problem.grid.size[1]:g} on "
-        f"{problem.grid.cells[0]} × {problem.grid.cells[1]} cells. Wells: {sum(r > 0 for r in rates)} injecting and "
+        f"Steady flow, u = −K∇p, through a rectangle of {grid.size[0]:g} × {grid.size[1]:g} on "
+        f"{grid.cells[0]} × {grid.cells[1]} cells{place}.{units} Wells: {sum(r > 0 for r in rates)} injecting and "
         f"{sum(r < 0 for r in rates)} pumping. Sides: "
         + (
             f"{', '.join(sides)}; no flow across any other."

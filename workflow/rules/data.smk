@@ -3,6 +3,7 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+from glunet.core.problem import has_conditions
 from glunet.core.settings import FieldSettings
 from glunet.io.readers import formats
 from glunet.workflow import cache
@@ -47,6 +48,14 @@ def source_options(w):
     return {"seed": case(w).seed}
 
 
+def demands(w):
+    """What later jobs ask of a user's files. Their first job checks it, and does not rerun for it."""
+    own = case(w)
+    smallest = {model: NETWORKS[model].smallest for model in own.models}
+    asked = {"probes": own.monte_carlo.probes, "refine": own.solver.refine, "samples": own.samples, "smallest": smallest}
+    return {"demands": asked}
+
+
 def made_by(w):
     """What a data set says of its origin."""
     solved = {name: solves(w).settings[name] for name in ("problem", "solver") if solves(w).settings[name]}
@@ -80,6 +89,8 @@ rule kle:
             imports=lambda w: [formats.MEASUREMENTS] if case(w).files else [],
             grid=setting("problem.grid"),
             field=field_in_use,
+            reading=setting("measurements"),
+            part=lambda w: {"default_wells": not has_conditions(case(w).settings["problem"])},
         ),
     log:
         "results/{case}/logs/kle-{fingerprint}.log",
@@ -98,7 +109,8 @@ rule realisations:
         output="results/{case}/cache/realisations-{fingerprint}.h5",
     params:
         stage=Stage(
-            "datagen.fields.realisations:collect",
+            "workflow.stages.realisations:collect",
+            part=demands,
             imports=lambda w: [formats.reader(path) for path in case(w).files],
             problem=lambda w: case(w).settings["problem"],
             realisations=setting("realisations"),

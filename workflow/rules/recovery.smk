@@ -1,8 +1,9 @@
 """What lets a run be killed, fail, or start beside another, and leave nothing to repair by hand."""
 
+import atexit
 from contextlib import ExitStack, suppress
 
-from glunet.workflow import recovery
+from glunet.workflow import failures, recovery
 
 EARLIER, SETTING_UP = recovery.Earlier(), ExitStack()
 
@@ -27,3 +28,4 @@ onsuccess:
 
 onerror:
     EARLIER.restore()
+    atexit.register(failures.show, sorted(PLAN.described))

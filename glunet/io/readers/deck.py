@@ -1,61 +1,50 @@
-"""The lines and records of an Eclipse deck. Needs only the standard library, because the Snakefile follows INCLUDE."""
+"""An Eclipse deck with its included files in their place. Needs only the standard library, as the Snakefile reads it.
+
+OPM's parser could follow INCLUDE itself, but does not say which files it read, and takes no gzip or byte-order mark.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from glunet.core.errors import InputError
-from glunet.io.readers.text import Row, lines
+from glunet.io.readers.formats import open_text
 
-TOKEN = re.compile(r"""--.*|'[^']*'|"[^"]*"|/|(?:(?!--)[^\s/])+""")
+GAP = r"(?:\s|--[^\n]*+)*+"
+# A line that starts with a letter is rare among the values, and the search for one is fast.
+INCLUDE = re.compile(
+    rf"""\n[ \t]*+INCLUDE(?![^\s-])[^\n]*+{GAP}(?:'([^'\n]*)'|"([^"\n]*)"|(\S+?(?=\s|/\s))){GAP}/[^\n]*""",
+    re.IGNORECASE,
+)
+END = re.compile(r"\n[ \t]*+ENDINC(?![^\s-])", re.IGNORECASE)
 
 
-def rows(path: Path, on_include: Callable[[Path], None] = lambda path: None) -> Iterator[Row]:
-    """The tokens of each line, up to a comment or a slash, with included files in their place."""
+def flatten(path: Path, on_include: Callable[[Path], None] = lambda path: None) -> str:
+    """An INCLUDE of a missing file is left as it is, since the parser may skip it."""
 
-    def expand(file: Path, within: tuple[Path, ...]) -> Iterator[Row]:
-        own = ((line, tokens) for line, text in lines(file) if (tokens := _tokens(text)))
-        for line, tokens in own:
-            if tokens == ["TITLE"]:  # free text follows
-                next(own, None)
-            elif tokens[0].upper() == "INCLUDE":
-                name = "".join(record(chain([(line, tokens[1:])], own), "INCLUDE"))
-                included = path.parent / name.replace("\\", "/")
-                on_include(included)
-                if not included.is_file() or included in within:
-                    raise InputError(f"line {line}: INCLUDE {name!r} is missing or includes itself. Mend its path.")
-                # A line's number is of no use without its file's name, so it travels as the INCLUDE's.
-                yield from ((line, tokens) for _, tokens in expand(included, (*within, included)))
-            else:
-                yield line, tokens
+    def expand(file: Path, within: tuple[Path, ...]) -> str:
+        with open_text(file) as stream:
+            text = "\n" + stream.read().rstrip("\x1a") + "\n"
 
-    return expand(path, ())
+        def include(match: re.Match[str]) -> str:
+            name = match[match.lastindex or 0].strip()
+            included = path.parent / name.replace("\\", "/")
+            on_include(included)
+            if not included.is_file():
+                return f"\nINCLUDE\n'{included.absolute()}' /"
+            if included.resolve() in within:
+                raise InputError(f"INCLUDE {name!r} includes itself. Mend its path.")
+            return END.split(expand(included, (*within, included.resolve())), maxsplit=1)[0]
+
+        return INCLUDE.sub(include, text)
+
+    return expand(path, (path.resolve(),))
 
 
 def includes(path: Path) -> list[Path]:
     """The files that a deck names at any depth, up to the first fault, which its reader will report."""
     named: list[Path] = []
-    with suppress(InputError):
-        for _ in rows(path, named.append):
-            pass
+    with suppress(InputError, OSError, EOFError):
+        flatten(path, named.append)
     return named
-
-
-def until_slash(rows: Iterator[Row], word: str) -> Iterator[Row]:
-    for line, tokens in rows:
-        if tokens[-1:] == ["/"]:
-            yield line, tokens[:-1]
-            return
-        yield line, tokens
-    raise InputError(f"{word} does not end with a slash, so the file may be truncated. Restore it, or add the '/'.")
-
-
-def record(rows: Iterator[Row], word: str) -> list[str]:
-    return [token for _, tokens in until_slash(rows, word) for token in tokens]
-
-
-def _tokens(text: str) -> list[str]:
-    tokens = [token for token in TOKEN.findall(text) if not token.startswith("--")]
-    return [token.strip("'\" ") for token in (tokens[: tokens.index("/") + 1] if "/" in tokens else tokens)]

@@ -1,22 +1,22 @@
-"""Eclipse keyword files.
+"""Eclipse decks and include files, through OPM's parser.
 
-The libraries for these need a whole deck or grid, or pass over the keywords that edit an array. This module reads one
-array from a deck or a bare include file, and refuses a file that goes on to change it.
+The parser applies no edit of an array without a whole deck, so a file that edits what we read is refused.
 """
 
+import json
 import math
-from collections.abc import Iterator
+import re
 from contextlib import ExitStack
-from itertools import chain, islice
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from glunet.core.errors import InputError
-from glunet.io.readers import deck
-from glunet.io.readers.spool import BLOCK, spool, stored
-from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, flat_shape, layout, option
-from glunet.io.readers.text import Row, is_number, number
+from glunet.io.readers import deck, eclipse_grid, names
+from glunet.io.readers.numerals import check_repeats
+from glunet.io.readers.stack import Shape, Stack, arrange, choose, flat_shape, layout, option
 
 # For each keyword that edits arrays: which item of its records names the array that changes.
 EDITS = {
@@ -24,70 +24,140 @@ EDITS = {
     **dict.fromkeys(["COPYBOX", "MAXVALUE", "MINVALUE"], 0),
     **dict.fromkeys(["COPY", "COPYREG"], 1),
 }
+VOLUMES = "ACTNUM", "PORO", "NTG", "PORV", "MULTPV"  # a cell is inactive where one of these is 0
+REFINEMENTS = "CARFIN", "RADFIN", "RADFIN4", "REFINE"  # the arrays that follow are a local grid's
+
+KEYWORD = re.compile(r"\n[ \t]*+([A-Za-z][\w+-]*+)")
+UNREAD = re.compile(r"PYINPUT|PYACTION|IMPORT|GDFILE|PATHS")  # code, and files that we would not know of
+REPEAT = re.compile(r"\*(?<=\d{4}\*)")  # of a thousand or more
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
-    wanted, rows = (key or "PERMX").upper(), deck.rows(path)
-    arrays: dict[str, Lazy] = {}
-    grid: Shape | None = None
-    box: list[str] = []
-    seen: dict[str, None] = {}
-    for line, (word, *rest) in rows:
-        word, body = word.upper(), chain([(line, rest)], rows)
-        if word in ("SPECGRID", "DIMENS"):
-            nx, ny, nz = islice(chain.from_iterable(_values(iter([(line, deck.record(body, word))]), 3)), 3)
-            layout(grid := (int(nz), int(ny), int(nx)))
-        elif word in ("BOX", "ENDBOX"):
-            box = deck.record(body, word) if word == "BOX" else []
-        elif word.startswith("RPT"):  # lists the names of arrays
-            deck.record(body, word)
-        elif word in EDITS:
-            while record := deck.record(body, word):
-                if (target := "".join(record[EDITS[word] :][:1]).upper()) in (wanted, "ACTNUM"):
-                    raise _edited(line, word, target)
-        elif word in (wanted, "ACTNUM"):
-            full = (1, *(grid or shape or ()))[-3:]
-            if word in arrays or (box and box != [str(end) for n in full[::-1] for end in (1, n)]):
-                raise _edited(line, f"a second {word}" if word in arrays else "BOX", word)
-            file, size = spool(_values(deck.until_slash(body, word), math.prod(grid) if grid else 10**9), files)
-            arrays[word] = stored(file, (size,))
-        elif word == "END":
-            break
-        elif word.isidentifier() and not rest:
-            seen[word] = None
-    if wanted not in arrays:
-        if seen:
-            choose(seen, wanted, "keyword")
+    wanted, text = (key or "PERMX").upper(), deck.flatten(path)
+    keywords = _parse(text)
+    grid = _dimensions(keywords)
+    if not any(keyword.name == wanted for keyword in keywords):
+        _check_edits(keywords, wanted, {})
+        if keywords:
+            choose({keyword.name: None for keyword in keywords}, wanted, "keyword")
         raise InputError(f"there is no keyword {wanted}. Put it above the values, or name a plain list .txt.")
-    values, active = arrays[wanted], arrays.get("ACTNUM")
-    size = math.prod(grid or flat_shape(values.shape[0], shape))
-    for word, array in arrays.items():
-        if array.shape != (size,):
+
+    arrays, faults = _arrays(keywords, [wanted, *VOLUMES, *eclipse_grid.KEYWORDS], grid or shape)
+    for name in wanted, *VOLUMES:
+        if name in faults:
+            raise _edited(faults[name], name)
+    _check_edits(keywords, wanted, arrays)
+    values = arrays[wanted]
+    full = grid or flat_shape(len(values), shape)
+    inactive = np.zeros(math.prod(full), bool)
+    for name in arrays.keys() & {wanted, *VOLUMES}:
+        if len(arrays[name]) != len(inactive):
             raise InputError(
-                f"{word} has {array.shape[0]:,} values, but the grid {option(grid or shape or ())} has {size:,} cells. "
-                "Check that the file is complete."
+                f"{name} has {len(arrays[name]):,} values, but the grid {option(full)} has {len(inactive):,} cells. "
+                "Check that the file is complete, and has decimal points: a comma parts two values."
             )
-    if active:
-        values = Lazy((size,), values.dtype, lambda a, b: np.where(active[a:b] == 0, 0.0, arrays[wanted][a:b]))
-    return arrange(values, shape, "cells", grid)
+        inactive |= (arrays[name] == 0) & (name != wanted)
+    stack = arrange(np.ma.array(values, mask=inactive), shape, "cells", grid)
+
+    edited = faults | {target: name for name, target, _ in _edits(keywords)}
+    geometry = eclipse_grid.geometry(arrays, edited, (1, *full)[-3:], keywords)
+    return replace(
+        stack, geometry=replace(geometry, transposed=False if grid else None), logarithm=names.logarithm(wanted)
+    )
 
 
-def _values(rows: Iterator[Row], longest: int) -> Iterator[list[float]]:
-    """Runs of values, with N*value written out."""
-    for line, tokens in rows:
-        for token in tokens:
-            times, star, value = token.rpartition("*")
-            if star and not (times.isdigit() and int(times) <= longest and value):
-                raise InputError(f"line {line}: {token!r} is not N*value within the grid. Give every cell a value.")
-            if "," in value and is_number(value):
-                raise InputError(f"line {line}: {token!r} has a comma. Use decimal points, and spaces between values.")
-            run, count = [number(line, value)], int(times or 1)
-            for done in range(0, count, BLOCK):
-                yield run * min(BLOCK, count - done)
+def _parse(text: str) -> list[Any]:
+    """OPM's keywords, in order. One that OPM does not know is taken for an array, as Petrel exports a property."""
+    try:
+        from opm.io import action
+        from opm.io.parser import ParseContext, Parser
+    except ImportError:
+        raise InputError("Eclipse files need OPM's parser, which runs only on Linux. Convert the file there.") from None
+    if "\0" in text:
+        raise InputError("this is UTF-16 or binary data. Save the file as UTF-8 text.")
+    check_repeats(
+        sum(int(re.split(r"\D", text[max(0, m.start() - 18) : m.start()])[-1]) for m in REPEAT.finditer(text))
+    )
+    for word in dict.fromkeys(KEYWORD.findall(text)):
+        if UNREAD.fullmatch(word.upper()):
+            raise InputError(
+                f"{word.upper()} is not followed. Put the arrays in the deck, or INCLUDE them by their paths."
+            )
+
+    parser, context, added = Parser(), ParseContext([("*", action.throw)]), set()
+    while True:
+        try:
+            parsed = parser.parse_string(text, context)
+            return [parsed[i] for i in range(len(parsed))]
+        except (RuntimeError, ValueError) as error:
+            unknown = re.search(r"Unknown keyword: (\w+)", str(error))
+            if not unknown or unknown[1] in added:
+                # Its line numbers count those of the included files too, so they would mislead.
+                cause = re.sub(r"In (file )?<memory string>.*|(detected )?in <memory string>.*", "", str(error))
+                lines = [line.strip(" .")[:200] for line in cause.splitlines() if line.strip(" .")]
+                raise InputError(
+                    f"OPM's parser refuses it. {'. '.join(lines)}. Mend it; it may be truncated."
+                ) from None
+            added.add(unknown[1])
+            parser.add_keyword(json.dumps({"name": unknown[1], "sections": ["GRID"], "data": {"value_type": "DOUBLE"}}))
 
 
-def _edited(line: int, cause: str, array: str) -> InputError:
+def _dimensions(keywords: list[Any]) -> Shape | None:
+    stated = {
+        tuple(each[0][i].get_int(0) for i in (2, 1, 0)) for each in keywords if each.name in ("DIMENS", "SPECGRID")
+    }
+    if len(stated) > 1:
+        raise InputError("DIMENS and SPECGRID give different grids. Mend one.")
+    for grid in stated:
+        layout(grid)
+    return stated.pop() if stated else None
+
+
+def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The arrays of these names, in the deck's units; and for each that is not plainly given, the cause."""
+    arrays: dict[str, np.ndarray] = {}
+    faults: dict[str, str] = {}
+    whole = [end for count in (1, *(grid or ()))[-3:][::-1] for end in (1, count)]
+    part = ""  # the keyword that confines arrays to a part of the grid
+    for keyword in keywords:
+        name = keyword.name
+        if name == "BOX":
+            part = "" if [item.get_int(0) for item in keyword[0]] == whole else name
+        elif name in (*REFINEMENTS, "ENDBOX", "ENDFIN"):
+            part = name if name in REFINEMENTS else ""
+        elif name in asked:
+            if len(keyword) != 1 or len(keyword[0]) != 1 or keyword[0][0].is_string():
+                raise InputError(f"{name} is not an array of numbers. Pick another keyword with --key.")
+            values = keyword.get_int_array() if keyword[0][0].is_int() else keyword.get_raw_array()
+            if part or name in arrays:
+                faults[name] = part or f"a second {name}"
+            # The parser gives 0 for a value that is left to its default, and tells them apart only when it prints.
+            elif not values.all() and "*" in str(keyword):
+                faults[name] = "a default, N*,"
+            arrays[name] = values
+    return arrays, faults
+
+
+def _edits(keywords: list[Any]) -> list[tuple[str, str, Any]]:
+    """The keyword, the array that changes and the record of each edit."""
+    return [
+        (keyword.name, record[EDITS[keyword.name]].get_str(0).strip().upper(), record)
+        for keyword in keywords
+        if keyword.name in EDITS
+        for record in keyword
+    ]
+
+
+def _check_edits(keywords: list[Any], wanted: str, arrays: dict[str, np.ndarray]) -> None:
+    """An edit of a pore volume does no harm if it leaves the same cells active."""
+    for name, target, record in _edits(keywords):
+        keeps_zeros = name == "MULTIPLY" or (name == "EQUALS" and np.all(arrays.get(target, 1)))
+        if target == wanted or (target in VOLUMES and not (keeps_zeros and record[1].get_raw(0) > 0)):
+            raise _edited(name, target)
+
+
+def _edited(cause: str, array: str) -> InputError:
     return InputError(
-        f"line {line}: {cause} sets or changes {array}, and such edits are not applied. "
+        f"{cause} sets or changes {array}, and such edits are not applied. "
         f"Export the final {array} for the whole grid, or delete the edit."
     )

@@ -1,66 +1,115 @@
-"""GSLIB and SGeMS: a title, the number of columns, a line for each name, and then a row for each cell."""
+"""GSLIB and SGeMS: a title, the number of columns, a line for each name, and then a row for each cell or point."""
 
 import math
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from glunet.core.errors import InputError
-from glunet.io.readers.named import gridded, pick
+from glunet.io import crs
+from glunet.io.readers import named, names
+from glunet.io.readers.geometry import Axis, Geometry
+from glunet.io.readers.numerals import is_number, number
 from glunet.io.readers.spool import columns, spool, stored
 from glunet.io.readers.stack import Shape, Stack, arrange, flat_shape, layout, option
-from glunet.io.readers.text import Text, lines
+from glunet.io.readers.text import HEAD, Block, Text
 
 # "NX NY NZ", alone or among words, or SGeMS' "name (NXxNYxNZ)"
 GRID = re.compile(r"(?<![\w.-])([1-9]\d*)[\sx×,;]+([1-9]\d*)[\sx×,;]+([1-9]\d*)(?![\w.])")
-WIDTH = re.compile(r"\s*([1-9]\d*)(?![\w.])(.*)")
+WIDTH = re.compile(r"([1-9]\d{0,6})(?![\w.])(.*)")
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
-    grid, names, start = _header(path)
-    field = layout(grid)[1] if grid else None
-    text, picked = Text(path, start), pick(names, key)
+    return parse(Text(path), shape, key, files)
 
-    def values() -> Iterator[list[float]]:
-        for line, cells in text.rows():
-            if len(cells) != len(names) > 1:
-                raise InputError(f"line {line} has {len(cells)} values for {len(names)} columns. Mend the line.")
-            run = text.numbers(line, cells)
-            for value in run if len(names) == 1 else (run[i] for i in picked):
-                if value <= -99 or value >= 1e20:  # -99, -999, -9966699 and 1e21 are all in use
-                    raise InputError(f"line {line}: {value:.8g} marks a missing value. Fill it in; 0 is impermeable.")
-            yield run
 
-    file, size = spool(values(), files)
-    text.check_commas()
-    height = size // len(names)
-    table = stored(file, (height, len(names)))
-    if not grid and (placed := gridded(table, names, picked, files)):
-        return arrange(placed, shape, "cells")
-    if not grid or not field:
-        field = layout(flat_shape(height, shape) if len(picked) == 1 or not shape else shape)[1]
+def recognises(text: Text) -> bool:
+    return find_header(text) is not None
+
+
+def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
+    if not (header := find_header(text)):
+        raise InputError("the header must be a title with NX NY NZ, the number of columns, and a line for each name.")
+    grid, geometry = _grid(header)
+    if names.in_degrees(header.names) and not names.axes(header.names):
+        raise InputError(crs.IN_DEGREES)
+    picked, located = named.choose_columns(header.names, key), names.axes(header.names)
+    logarithm = names.logarithm(header.names[picked[0]]) or names.heed_titles(header.titles)
+
+    def blocks(places: list[int]) -> Iterator[Block]:
+        # A single column may be wrapped.
+        for block in named.blocks(text, header, places) if len(header.names) > 1 else text.blocks(header.start):
+            _check_marks(block, len(places), len(picked))
+            yield block
+
+    if located and not (grid and grid[0] > 1):
+        fields, geometry = named.gridded(blocks([*located, *picked]), 2 + len(picked), files)
+        return replace(arrange(fields, shape, "cells"), geometry=geometry, logarithm=logarithm)
+
+    file, size = spool((block.values for block in blocks(picked)), files)
+    height = size // len(picked)
+    table = stored(file, (size,))
+    if len(picked) > 1:
+        table = columns(stored(file, (height, len(picked))), range(len(picked)), files)
+    field = layout(grid or (flat_shape(height, shape) if len(picked) == 1 or not shape else shape))[1]
     if not height or height % math.prod(grid or field):
         raise InputError(
             f"{height:,} rows do not fill whole grids of NX,NY,NZ = {option((grid or (1, *field))[::-1])}. "
             "Check the title line or --shape, and that the file is complete."
         )
     count = height * len(picked) // math.prod(field)
-    chosen = stored(file, (size,)) if len(names) == 1 else columns(table, picked, files)
-    return arrange(chosen, None if shape == grid else shape, "cells", (count, *field))
+    stack = arrange(table, None if shape == grid else shape, "cells", (count, *field))
+    return replace(stack, geometry=geometry, logarithm=logarithm)
 
 
-def _header(path: Path) -> tuple[Shape | None, list[str], int]:
-    """(nz, ny, nx) if it is stated, the names of the columns, and the first line after them."""
-    head = ((line, text.strip(' \t,;"')) for line, text in lines(path) if line == 1 or text.strip(" \t,;"))
-    title = next(head, (0, ""))[1]
-    second = next(head, (0, ""))[1]
-    if not title and not second.isdigit():  # a blank line above the title
-        title, second = second, next(head, (0, ""))[1]
-    width = WIDTH.match(second)
-    names = list(islice(head, int(width[1]))) if width else []
-    if not width or len(names) < int(width[1]) or re.fullmatch(r"[-+\d.,eE\s]*\d[.,]\d[-+\d.,eE\s]*", names[-1][1]):
-        raise InputError("the header must be a title with NX NY NZ, the number of columns, and a line for each name.")
-    grid = GRID.search(width[2]) or GRID.search(title)  # GSLIB's own programs put it after the number of columns
-    return tuple(map(int, grid.groups()[::-1])) if grid else None, [name for _, name in names], names[-1][0] + 1
+def find_header(text: Text) -> named.Header | None:
+    """Its titles are the first line and the one with the number of columns. The text gets the separator of its rows."""
+    lines = ((line, content.strip(' \t\n,;"')) for line, content in text.lines())
+    head = ((line, content) for line, content in lines if content or line == 1)
+    title, second = next(head, (1, "")), next(head, (2, ""))
+    if not title[1] and not second[1].isdigit():  # a blank line above the title
+        title, second = second, next(head, (3, ""))
+    if not (width := WIDTH.fullmatch(second[1])):
+        return None
+    labels = []
+    for line, name in islice(head, int(width[1])):
+        words = re.split(r"[\s,;]+", name)
+        if 2 * sum(map(is_number, words)) > len(words):
+            return None
+        labels.append(name)
+        start = line + 1
+    if len(labels) < int(width[1]):
+        return None
+    text.separator = text.find_separator(list(islice(head, HEAD)))
+    return named.Header(labels, start, [title, (second[0], width[2])])
+
+
+def _grid(header: named.Header) -> tuple[Shape | None, Geometry]:
+    """(nz, ny, nx) if it is stated. GSLIB's programs add the first cell's centre and the cells' size."""
+    (_, title), (line, extension) = header.titles
+    if not (match := GRID.search(extension) or GRID.search(title)):
+        return None, Geometry()
+    counts = nx, ny, nz = [int(count) for count in match.groups()]
+    layout((nz, ny, nx))
+    words, geometry = extension.split(), Geometry(transposed=False)
+    if len(words) >= 9 and all(map(is_number, words[:9])):
+        centres, steps = np.reshape([number(line, word) for word in words[3:9]], (2, 3))
+        along = [centres[i] + steps[i] * np.arange(counts[i]) for i in range(3) if counts[i] > 1]
+        geometry = replace(geometry, columns=Axis.of(along[0]), rows=Axis.of(along[1]))
+    return (nz, ny, nx), geometry
+
+
+def _check_marks(block: Block, width: int, picked: int) -> None:
+    """−99, −999, −9966699 and 1e21 are all in use for a missing value."""
+    values = block.values.reshape(-1, width)[:, -picked:]
+    if len(marks := np.argwhere((values <= -99) | (values >= 1e20))):
+        row, column = marks[0]
+        line = (
+            block.lines[row] if width > 1 or len(values) == len(block.lines) else block.lines.repeat(block.widths)[row]
+        )
+        raise InputError(f"line {line}: {values[row, column]:.8g} marks a missing value. Fill it in; 0 is impermeable.")

@@ -1,31 +1,49 @@
-"""HDF5, through h5py."""
+"""HDF5, through h5py. A netCDF-4 file is HDF5 too, and is read as netCDF."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
-import numpy as np
 
-from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose_array
+from glunet.io import hdf5
+from glunet.io.readers import names
+from glunet.io.readers.geometry import Axis, Geometry
+from glunet.io.readers.stack import Shape, Stack, arrange, choose_array
+
+NETCDF = {"DIMENSION_LIST", "_FillValue", "missing_value", "scale_factor", "add_offset", "_Netcdf4Coordinates"}
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
     file = files.enter_context(h5py.File(path))
-    shapes: dict[str, Shape] = {}
+    arrays: dict[str, h5py.Dataset] = {}
 
     def note(name: str, node: h5py.HLObject) -> None:
-        if isinstance(node, h5py.Dataset) and node.shape and node.dtype.kind not in "SO":
-            shapes[name] = node.shape
+        if isinstance(node, h5py.Dataset) and node.shape and node.dtype.kind not in "SO" and not node.is_scale:
+            arrays[name] = node
 
     file.visititems(note)
-    data = file[choose_array(shapes, key or ("input" if "input" in shapes else None))]
-    # Files that come from netCDF mark missing values in these attributes.
-    missing = [value for name in ("_FillValue", "missing_value") for value in np.ravel(data.attrs.get(name, []))]
+    shapes = {name: array.shape for name, array in arrays.items()}
+    name = choose_array(shapes, key or ("input" if "input" in shapes else None))
+    data = arrays[name]
+    if NETCDF & data.attrs.keys():
+        from glunet.io.readers import netcdf
 
-    def fetch(start: int, stop: int) -> np.ndarray:
-        rows = data[start:stop]
-        return np.where(np.isin(rows, missing), np.nan, rows)
+        file.close()
+        stack = netcdf.read(path, shape, name, files)
+        return replace(stack, at="nodes", geometry=replace(stack.geometry, binding=False))
 
     # In our own layout, an `output` with a row and a column more than `input` shows that K is per cell.
-    per_cell = data.name == "/input" and shapes.get("output", ())[-2:] == tuple(n + 1 for n in data.shape[-2:])
-    return arrange(Lazy(data.shape, data.dtype, fetch) if missing else data, shape, "cells" if per_cell else "nodes")
+    per_cell = name == "input" and shapes.get("output", ())[-2:] == tuple(n + 1 for n in data.shape[-2:])
+    stack = arrange(data, shape, "cells" if per_cell else "nodes")
+    ours = name == "input" and {"format_version", "problem"} <= file.attrs.keys()
+    geometry = _geometry(file) if ours else Geometry()
+    return replace(stack, geometry=geometry, logarithm=names.logarithm(name.rpartition("/")[2]))
+
+
+def _geometry(file: h5py.File) -> Geometry:
+    """Of one of our own data sets or outputs."""
+    grid = hdf5.read_problem(file).grid
+    inset = 0.5 if grid.at == "cells" else 0
+    columns, rows = (Axis(None, start + inset * h, h) for start, h in zip(grid.origin, grid.spacing, strict=True))
+    return Geometry(rows, columns, crs=grid.crs, units=grid.units.given())

@@ -1,6 +1,7 @@
 """MATLAB files: SciPy reads the old ones, and h5py those of v7.3. In both, K(i, j) is row y = i and column x = j."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -9,6 +10,7 @@ from scipy.io import loadmat, whosmat
 
 from glunet.core.errors import InputError
 from glunet.core.limits import MIN_CELLS
+from glunet.io.readers import names
 from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose_array, layout, option
 
 NUMERIC = {"double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
@@ -28,8 +30,10 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     size = shapes[name]
     if paged:
         pages = (size[-1], *size[-2:1:-1], *size[:2])
-        return arrange(Lazy(pages, data.dtype, lambda start, stop: data[start:stop].swapaxes(-1, -2)), shape)
-    return arrange(Lazy(size, data.dtype, lambda start, stop: data[..., start:stop].T), shape)
+        values = Lazy(pages, data.dtype, lambda start, stop: data[start:stop].swapaxes(-1, -2))
+    else:
+        values = Lazy(size, data.dtype, lambda start, stop: data[..., start:stop].T)
+    return replace(arrange(values, shape), logarithm=names.logarithm(name))
 
 
 def _numeric(node: h5py.HLObject) -> bool:

@@ -1,52 +1,125 @@
-"""Tables with a row for each point and named columns, as in GSLIB files and long CSV files."""
+"""Tables with a row for each point and named columns, as in GSLIB files, long CSV files and lists of measurements."""
 
-import re
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 
 import numpy as np
 
 from glunet.core.errors import InputError
 from glunet.core.limits import MAX_NODES
-from glunet.io.readers.spool import columns
+from glunet.io import crs
+from glunet.io.readers import names
+from glunet.io.readers.geometry import Axis, Geometry
+from glunet.io.readers.numerals import is_number
+from glunet.io.readers.spool import columns, spool, stored
 from glunet.io.readers.stack import Lazy, choose
-
-COORDINATES = {"x", "y", "z", "i", "j"}
-
-
-def bare(name: str) -> str:
-    """A column's name without its case or unit: "K (m/s)" is "k"."""
-    return re.split(r"[(\[]", name)[0].strip(" #'").lower()
+from glunet.io.readers.text import Block, Text, split
 
 
-def numbered(names: list[str]) -> bool:
-    """Whether the names differ only in their numbers, as real_1 and real_2 do."""
-    return len({re.sub(r"[-\d.,]+", "", name) for name in names}) == 1
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    start: int  # the first line after it
+    titles: Sequence[tuple[int, str]]  # the lines above it
+
+    @property
+    def axes(self) -> tuple[int, int]:
+        """The places of x and y."""
+        if not (places := names.axes(self.names)):
+            fault = f"the columns are {', '.join(self.names)}. Name two of them x and y."
+            raise InputError(crs.IN_DEGREES if names.in_degrees(self.names) else fault)
+        return places
+
+    def check_width(self, line: int, width: int, separator: str) -> None:
+        """A line may end early only where a separator marks the place of each cell."""
+        if width > len(self.names) or (separator == " " and width < len(self.names)):
+            raise InputError(
+                f"line {line} has {width} cells, but the header has {len(self.names)}. "
+                "Name every column, and put quotes around a cell that holds the separator."
+            )
 
 
-def located(names: list[str]) -> bool:
-    return {"x", "y"} <= set(map(bare, names))
+def find_header(text: Text) -> Header | None:
+    """The line that names x and y, with the row of units below it. NumPy writes that line as a comment."""
+    for i, (line, content) in enumerate(text.head):
+        cells = _cells(content.lstrip("#% "), text.separator)
+        if sum(map(is_number, cells)) > 1 or not (names.axes(cells) or names.in_degrees(cells)):
+            continue
+        below = next(text.rows(line + 1), (line, []))
+        if (len(below[1]) > len(cells) and content.lstrip()[0] in "#%") or len(cells) < 3:
+            continue  # prose, or the corner of a grid
+        if not (located := names.axes(cells)):
+            raise InputError(f"line {line}: {crs.IN_DEGREES}")
+        if not any(map(is_number, below[1])):
+            line, units = below
+            cells = [
+                f"{name} ({unit})" if unit else name
+                for name, unit in zip(cells, units + [""] * len(cells), strict=False)
+            ]
+        if all("deg" in cells[place].lower() or "°" in cells[place] for place in located):
+            raise InputError(f"line {line}: {crs.IN_DEGREES}")
+        return Header(cells, line + 1, text.head[:i])
+    return None
 
 
-def pick(names: list[str], key: str | None) -> list[int]:
-    """The columns that hold K: the one asked for, the only one, or all of a numbered series."""
-    values = [name for name in names if bare(name) not in COORDINATES] or names
-    if key is None and numbered(values):
-        return [i for i, name in enumerate(names) if name in values]
-    return [names.index(choose(values, key, "column"))]
+def choose_column(header: Sequence[str], key: str | None) -> int:
+    """The one that `key` names, with or without its unit, or the only one that is no coordinate."""
+    located = names.axes(header) or ()
+    values = [name for i, name in enumerate(header) if i not in located and not names.is_coordinate(name)]
+    alike = [name for name in values if key and names.bare(name) == names.bare(key)]
+    name = alike[0] if len(alike) == 1 and "(" not in (key or "") else choose(values or header, key, "column")
+    if header.count(name) > 1:
+        raise InputError(f"{name} names two columns. Rename one.")
+    return header.index(name)
 
 
-def gridded(table: Lazy, names: list[str], picked: list[int], files: ExitStack) -> Lazy | None:
-    """The picked columns as (n, ny, nx), placed by the columns x and y in whatever order the rows come."""
-    if not located(names):
-        return None
-    if table.shape[0] > MAX_NODES:
-        raise InputError(f"{table.shape[0]:,} points are above the limit of {MAX_NODES:,} nodes. Coarsen the field.")
-    plain = list(map(bare, names))
-    yx = columns(table, (plain.index("y"), plain.index("x")), files)[:]
-    (ys, row), (xs, column) = (np.unique(axis, return_inverse=True) for axis in yx)
+def choose_columns(header: Sequence[str], key: str | None) -> list[int]:
+    """Those that hold K: one, or without a key all of a numbered series."""
+    located = names.axes(header) or ()
+    places = [i for i, name in enumerate(header) if i not in located and not names.is_coordinate(name)]
+    if key is None and len(places) > 1 and names.numbered([header[i] for i in places]):
+        return places
+    return [choose_column(header, key)]
+
+
+def blocks(text: Text, header: Header, places: list[int]) -> Iterator[Block]:
+    for block in text.blocks(header.start, places):
+        for i in (block.widths.argmax(), block.widths.argmin()):
+            header.check_width(block.lines[i], block.widths[i], text.separator)
+        yield block
+
+
+def gridded(source: Iterator[Block], width: int, files: ExitStack) -> tuple[Lazy, Geometry]:
+    """A table of x, y and values as fields (n, ny, nx), in whatever order its rows come."""
+    file, size = spool(_within_limit(source), files)
+    table = columns(stored(file, (size // width, width)), range(width), files)
+    (xs, column), (ys, row) = (np.unique(axis, return_inverse=True) for axis in table[:2])
     places, order = np.unique(row * len(xs) + column, return_index=True)
-    even = all(len(axis) > 1 and np.ptp(np.diff(axis)) < 0.25 * np.diff(axis).mean() for axis in (xs, ys))
-    if not (even and len(places) == len(row) == len(xs) * len(ys)):
+    if not (
+        min(len(xs), len(ys)) > 1 and len(places) == len(row) == len(xs) * len(ys) and np.isfinite([*xs, *ys]).all()
+    ):
         raise InputError("the columns x and y do not cover one evenly spaced grid. Give each of its points once.")
-    values, field = columns(table, picked, files), (len(ys), len(xs))
-    return Lazy((len(picked), *field), table.dtype, lambda start, stop: values[start:stop][:, order.reshape(field)])
+    order = order.reshape(len(ys), len(xs))
+    fields = Lazy((width - 2, *order.shape), table.dtype, lambda start, stop: table[2 + start : 2 + stop][:, order])
+    return fields, Geometry(Axis.of(ys), Axis.of(xs), transposed=False)
+
+
+def _within_limit(source: Iterator[Block]) -> Iterator[np.ndarray]:
+    points = 0
+    for block in source:
+        points += len(block.lines)
+        if points > MAX_NODES:
+            raise InputError(f"its points are above the limit of {MAX_NODES:,} nodes. Coarsen the field.")
+        yield block.values
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    """Where spaces part the names, a unit in brackets stands apart from its own."""
+    cells: list[str] = []
+    for cell in split(text, separator):
+        if separator == " " and cells and (cell.startswith(("(", "[")) or cells[-1].count("(") > cells[-1].count(")")):
+            cells[-1] += f" {cell}"
+        else:
+            cells.append(cell)
+    return cells

@@ -3,12 +3,14 @@
 import math
 import zipfile
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from glunet.core.errors import InputError
+from glunet.io.readers import names
 from glunet.io.readers.spool import columns, stored
 from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose_array
 
@@ -23,7 +25,8 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
         if member.filename.endswith(".npy")
     }
     shapes = {name: array.shape for name, array in arrays.items() if array.dtype.kind not in "SU"}
-    return arrange(arrays[choose_array(shapes, key)], shape)
+    name = choose_array(shapes, key)
+    return replace(arrange(arrays[name], shape), logarithm=names.logarithm(name))
 
 
 def _array(file: IO[bytes], length: int, files: ExitStack) -> Lazy:

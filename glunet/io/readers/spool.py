@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-from array import array
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cache
@@ -27,15 +26,11 @@ def stored(file: IO[bytes], shape: Shape, dtype: np.dtype = FLOAT, offset: int =
     return Lazy(shape, dtype, fetch)
 
 
-def spool(runs: Iterable[Iterable[float]], files: ExitStack) -> tuple[IO[bytes], int]:
-    """Write runs of values to a temporary file. Returns it and the number of values."""
-    file, block = scratch(files), array("d")
-    for run in runs:
-        block.extend(run)
-        if len(block) >= BLOCK:
-            block.tofile(file)
-            del block[:]
-    block.tofile(file)
+def spool(blocks: Iterable[np.ndarray], files: ExitStack) -> tuple[IO[bytes], int]:
+    """Write blocks of floats to a temporary file. Returns it and the number of values."""
+    file = scratch(files)
+    for block in blocks:
+        file.write(block.tobytes())
     return file, file.tell() // FLOAT.itemsize
 
 

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from importlib import import_module
-from pathlib import Path
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,8 @@ import numpy as np
 from glunet.core.errors import InputError
 from glunet.core.grid import At, check_grid
 from glunet.core.limits import MAX_CELLS, MAX_NODES, MIN_CELLS
-from glunet.io.readers import formats
+from glunet.io.readers.geometry import Geometry
+from glunet.io.readers.names import Logarithm
 
 Shape = tuple[int, ...]
 
@@ -39,6 +38,8 @@ class Stack:
     shape: tuple[int, int]
     at: At = "nodes"
     name: str = "K"
+    geometry: Geometry = Geometry()
+    logarithm: Logarithm | None = None  # what the file calls the values
 
     @classmethod
     def of(cls, array: Any) -> "Stack":
@@ -51,8 +52,8 @@ class Stack:
             layout(array.shape)
             return arrange(array, None)
 
-    def read(self, start: int, stop: int) -> np.ndarray:
-        """Fields start to stop, clipped like a slice, as a new float64 array (n, ny, nx)."""
+    def read(self, start: int, stop: int, no_data: float = 0.0) -> np.ndarray:
+        """Fields start to stop, clipped like a slice, as a new float64 array (n, ny, nx). `no_data` fills masks."""
         fields, size, row = range(self.count)[start:stop], math.prod(self.shape), math.prod(self.values.shape[1:])
         first, skip = divmod(fields.start * size, row)
         length = len(fields) * size
@@ -60,24 +61,8 @@ class Stack:
             rows = self.values[first : first + math.ceil((skip + length) / row)]
         values = np.array(rows, np.float64, order="C")
         if hasattr(rows, "mask"):
-            values[rows.mask] = np.nan
+            values[rows.mask] = no_data
         return values.reshape(-1)[skip : skip + length].reshape(-1, *self.shape)
-
-
-@contextmanager
-def open_stack(path: Path, shape: Shape | None = None, key: str | None = None) -> Iterator[Stack]:
-    """The fields of a file. `shape` is ([nz,] ny, nx) of a flat list; `key` picks an array, column or keyword."""
-    reader = import_module(formats.reader(path))
-    with ExitStack() as files:
-        with blame(path):
-            if shape is not None:
-                if len(shape := tuple(shape)) not in (2, 3) or min(shape) < 1:
-                    raise InputError("--shape takes NY,NX or NZ,NY,NX, as positive whole numbers.")
-                layout(shape)
-            if not path.stat().st_size:
-                raise InputError("the file is empty. Save it again.")
-            stack = reader.read(path, shape, key, files)
-        yield replace(stack, name=str(path))
 
 
 def arrange(values: Any, shape: Shape | None, at: At = "nodes", stated: Shape | None = None) -> Stack:
@@ -144,7 +129,7 @@ def choose(names: Collection[str], key: str | None, kind: str) -> str:
         raise InputError(f"found no {kind} of numbers. Save K as a plain numeric {kind}.")
     fault = f"there is no {kind} {key!r}; the file has" if key else f"there are several {kind}s:"
     listed = ", ".join(list(names)[:30]) + ", …" * (len(names) > 30)
-    raise InputError(f"{fault} {listed}. Pick one with --key NAME.")
+    raise InputError(f"{fault} {listed}. Pick one with --key.")
 
 
 def choose_array(shapes: dict[str, Shape], key: str | None) -> str:
@@ -157,15 +142,15 @@ def option(shape: Shape) -> str:
 
 
 @contextmanager
-def blame(name: object) -> Iterator[None]:
-    """Name the file in every fault. The libraries raise nearly any type of exception on a damaged one."""
+def blame(name: object, key: str = "--key") -> Iterator[None]:
+    """Name the file in every fault, and `key` as the way to choose in it."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+        raise InputError(f"{name}: {str(error).replace('--key', key)}") from error
     except FileNotFoundError as error:
         raise InputError(f"{name}: no such file. Check the path.") from error
-    except Exception as error:
+    except Exception as error:  # the libraries raise nearly any type on a damaged file
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path and the disk.") from error
         raise InputError(

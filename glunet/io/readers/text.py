@@ -1,37 +1,38 @@
-"""From text to cells and numbers, as spreadsheets, Fortran and people write them.
+"""From delimited text to cells and numbers, as spreadsheets, Fortran and people write them.
 
-The csv module splits the lines. Neither its sniffer nor pandas tells a decimal comma from a separator.
+NumPy parses each block of lines that is regular, and the csv module splits the others. Neither of them, nor pandas,
+tells a decimal comma from a separator, or names the line of a fault.
 """
 
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from glunet.core.errors import InputError
+from glunet.io.readers import formats
+from glunet.io.readers.numerals import SPELLING, DecimalMarks, Repeats, is_number, number
 
 Row = tuple[int, list[str]]  # a line's number and its cells
+Columns = slice | list[int]
 
+BLOCK = 1 << 18  # characters that are parsed at a time
+HEAD = 100  # lines that hold anything, among which a table must begin
 SEPARATORS = ";\t ,|"  # of those that fit equally well, the first is taken
-SPELLING = str.maketrans("dD,−", "ee.-")
-NUMBER = re.compile(r"[-+−]?((\d+\.?\d*|\d*[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 COMMENT = re.compile(r"\s*(%|#(?!\d+[\s,;]|N/A|[A-Z/0]+[!?]))")  # not well #1, nor a spreadsheet's #DIV/0!
 SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median):?", re.IGNORECASE)
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def lines(path: Path) -> Iterator[tuple[int, str]]:
-    # Numbers are ASCII, so a title or a name in another encoding does no harm.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for line, text in enumerate(file, 1):
-            if "\0" in text:
-                raise InputError(f"line {line}: this is UTF-16 or binary data. Save the file as UTF-8 text.")
-            yield line, text.rstrip("\n\x1a")
+class Block(NamedTuple):
+    """The values of some lines, one after another."""
 
-
-def is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell) is not None
+    lines: np.ndarray
+    widths: np.ndarray  # the cells of each line, whether or not they were asked for
+    values: np.ndarray
 
 
 def counts_up(cells: Sequence[str]) -> bool:
@@ -41,13 +42,14 @@ def counts_up(cells: Sequence[str]) -> bool:
 
 def split(text: str, separator: str) -> list[str]:
     """The cells of a line, without the empty ones at its end. A comment has none."""
-    if COMMENT.match(text):
-        return []
-    text = text.partition(" # ")[0]
+    if "#" in text or "%" in text:
+        text = "" if COMMENT.match(text) else text.partition(" # ")[0]
     if '"' in text:
-        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader([text.rstrip("\n")], delimiter=separator, skipinitialspace=True))
+    elif separator == " ":
+        return text.split()
     else:
-        cells = text.split(None if separator == " " else separator)
+        cells = text.split(separator)
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
@@ -55,63 +57,104 @@ def split(text: str, separator: str) -> list[str]:
 
 
 class Text:
-    """A file of delimited values, from line `start` on."""
+    """A file of delimited values. `head` holds its first lines that are not blank."""
 
-    def __init__(self, path: Path, start: int = 1) -> None:
-        self.path, self.start = path, start
-        self.marks: dict[str, tuple[int, str]] = {}  # the first number of each spelling, with its line
-        sample = list(islice((text[:1000] for line, text in lines(path) if line >= start and text.strip()), 100))
-        self.separator = max(
-            SEPARATORS, key=lambda s: sum(min(2, sum(map(is_number, split(text, s)))) for text in sample)
-        )
-        if self.separator == ",":  # "1,5" alone on each line is one column, unless a header or an index says two
+    def __init__(self, path: Path) -> None:
+        self.path, self.marks, self.repeats = path, DecimalMarks(), Repeats()
+        self.no_data = ""  # a word that stands for NaN
+        self.head = list(islice(((line, text) for line, text in self.lines() if text.strip(" \t,;\n")), HEAD))
+        self.separator = self.find_separator(self.head)
+
+    def find_separator(self, lines: Sequence[tuple[int, str]]) -> str:
+        """The one that gives the most lines of numbers."""
+        sample = [text[:1000] for _, text in lines]
+        best = max(SEPARATORS, key=lambda s: sum(min(2, sum(map(is_number, split(text, s)))) for text in sample))
+        if best == ",":  # "1,5" alone on each line is one column, unless a header or an index says two
             rows = [row for text in sample if (row := split(text, ","))]
             data = [row for row in rows if is_number(row[0])]
             headed = any(len(row) == 2 and not is_number(row[0]) for row in rows)
             if all(is_number(",".join(row)) for row in data) and not headed and not counts_up([r[0] for r in data]):
-                self.separator = "\t" if any(len(row) == 2 for row in data) else ","
+                return "\t" if any(len(row) == 2 for row in data) else ","
+        return best
 
-    def rows(self) -> Iterator[Row]:
+    def lines(self, start: int = 1) -> Iterator[tuple[int, str]]:
+        for first, lines in self.chunks(start):
+            yield from enumerate(lines, first)
+
+    def rows(self, start: int = 1) -> Iterator[Row]:
         """The lines that hold anything."""
-        for line, text in lines(self.path):
-            if line >= self.start and (cells := split(text, self.separator)):
-                if SUMMARY.fullmatch(cells[0]) and any(map(is_number, cells)):
+        return self._split(self.lines(start))
+
+    def blocks(self, start: int, columns: Columns = slice(None), margin: int = 0) -> Iterator[Block]:
+        """The values from line `start` on. The first `margin` cells of each line are empty, and do not count."""
+        for first, lines in self.chunks(start):
+            if self.no_data:
+                lines = [line.replace(self.no_data, "nan") for line in lines]
+            block = self._regular(first, lines, columns, margin)
+            if block := block or self._irregular(first, lines, columns, margin):
+                yield block
+        self.marks.check(self.separator)
+
+    def chunks(self, start: int) -> Iterator[tuple[int, list[str]]]:
+        """Some lines at a time, each time with the number of the first."""
+        with formats.open_text(self.path) as file:
+            first = 1
+            while lines := file.readlines(BLOCK):
+                if "\0" in lines[0] or "\0" in lines[-1]:
+                    raise InputError(f"line {first}: this is UTF-16 or binary data. Save the file as UTF-8 text.")
+                lines[-1] = lines[-1].rstrip("\x1a")  # DOS ends a file so
+                if kept := lines[max(0, start - first) :]:
+                    yield max(first, start), kept
+                first += len(lines)
+
+    def _split(self, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
+        for line, text in lines:
+            if cells := split(text, self.separator):
+                if cells[0][:1].isalpha() and SUMMARY.fullmatch(cells[0]) and any(map(is_number, cells)):
                     raise InputError(f"line {line}: {cells[0]!r} sums up the other rows, and is not data. Delete it.")
                 yield line, cells
 
-    def numbers(self, line: int, cells: Sequence[str]) -> list[float]:
+    def _regular(self, first: int, lines: list[str], columns: Columns, margin: int) -> Block | None:
+        """Nothing, unless each line that is not blank holds the same number of plain numbers."""
+        text = "".join(lines)
+        if margin or not text.strip():
+            return None
+        separator = self.separator
+        respelled = {ord(old): new for old, new in SPELLING.items() if old in text and old != separator}
+        plain = text.translate(respelled).split("\n") if respelled else lines
         try:
-            values = list(map(float, cells))
+            table = np.loadtxt(plain, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
+            values = table[:, columns]
+        except (ValueError, IndexError):
+            return None
+        numbers = np.arange(first, first + len(lines))
+        self.marks.note(numbers, text, separator)
+        if len(table) < len(lines):
+            numbers = numbers[[bool(line.strip()) for line in lines]]
+        return Block(numbers, np.full(len(table), table.shape[1]), values.ravel())
+
+    def _irregular(self, first: int, lines: list[str], columns: Columns, margin: int) -> Block | None:
+        numbers, widths, rows = [], [], []
+        for line, cells in self._split(enumerate(lines, first)):
+            if margin and not any(cells[:margin]):
+                cells = cells[margin:]
+            numbers.append(line)
+            widths.append(len(cells))
+            rows.append(cells[columns] if isinstance(columns, slice) else pick(cells, columns))
+        if not rows:
+            return None
+        text = "\n".join(map(" ".join, rows))
+        self.marks.note(numbers, text, " ")
+        if "*" in text and isinstance(columns, slice):
+            added, values = self.repeats.expand(numbers, rows)
+            return Block(np.array(numbers), np.add(widths, added), values)
+        try:
+            values = np.array(list(chain.from_iterable(rows)), float)
         except ValueError:
-            values = [number(line, cell) for cell in cells]
-            for cell in cells:
-                if "," in cell:
-                    self.marks.setdefault("grouped" if GROUPED.fullmatch(cell) else "comma", (line, cell))
-        if "point" not in self.marks and (cell := next((c for c in cells if "." in c), "")):
-            self.marks["point"] = line, cell
-        return values
-
-    def check_commas(self) -> None:
-        """Once all is read: commas were taken as decimal, so refuse a file in which they may group thousands."""
-        comma, point = self.marks.get("comma") or self.marks.get("grouped"), self.marks.get("point")
-        if comma and point:
-            raise InputError(
-                f"line {comma[0]} has {comma[1]!r} but line {point[0]} has {point[1]!r}. "
-                "Use one decimal mark throughout, and no thousands separators."
-            )
-        if comma and "comma" not in self.marks and self.separator != ";":
-            raise InputError(
-                f"line {comma[0]}: the comma in {comma[1]!r} may mark decimals or thousands. "
-                "Save the file with decimal points and no thousands separators."
-            )
+            values = np.array([number(line, cell) for line, cells in zip(numbers, rows, strict=True) for cell in cells])
+        return Block(np.array(numbers), np.array(widths), values)
 
 
-def number(line: int, cell: str) -> float:
-    if not cell:
-        raise InputError(f"line {line}: a cell is empty. Fill it in, or delete the line if it is not data.")
-    if not is_number(cell):
-        raise InputError(
-            f"line {line}: {cell[:40]!r} is not a number. Write a plain one, with no unit or thousands separator, "
-            "or delete the line if it is not data."
-        )
-    return float(cell.translate(SPELLING))
+def pick(cells: Sequence[str], places: Sequence[int]) -> list[str]:
+    """A line has no empty cells at its end, so those are put back."""
+    return [cells[i] if i < len(cells) else "" for i in places]

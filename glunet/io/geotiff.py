@@ -1,0 +1,83 @@
+"""One field and its flow as a GeoTIFF, with a pixel for each cell."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.errors import RasterioIOError
+from rasterio.io import MemoryFile
+from rasterio.transform import Affine
+
+from glunet.core.errors import InputError
+from glunet.core.grid import Grid
+from glunet.core.inactive import active_cells
+from glunet.core.problem import Problem
+from glunet.core.solution import in_cells
+from glunet.io import files, overwriting, variables
+from glunet.io.readers.geotiff import opened
+
+SIDECARS = ".aux.xml", ".ovr"  # in which a GIS keeps statistics and overviews
+
+
+@contextmanager
+def writer(path: Path, problem: Problem, count: int, settings: Mapping[str, Any]) -> Iterator[variables.Write]:
+    if count > 1:
+        raise InputError(f"-o {path}: a GeoTIFF holds one field, not {count:,}. Pick one with --fields, or write .nc.")
+    if overwriting.holds_something(path) and not _is_ours(path):
+        raise overwriting.in_the_way(path)
+    tags = {
+        "format_version": files.FORMAT_VERSION,
+        "settings": json.dumps(settings),
+        "problem": json.dumps(problem.to_config()),
+    }
+    with files.atomic(path) as scratch:
+
+        def write(start: int, batch: Mapping[str, np.ndarray]) -> None:
+            arrays = {name: values[0] for name, values in variables.of(batch).items()}
+            scalars = {name: float(values) for name, values in arrays.items() if not values.ndim}
+            scratch.write_bytes(_encode(_bands(arrays, problem.grid), problem.grid, tags | scalars))
+
+        yield write
+    for ending in SIDECARS:  # they describe the output that has just been replaced
+        path.with_name(path.name + ending).unlink(missing_ok=True)
+
+
+def _bands(arrays: Mapping[str, np.ndarray], grid: Grid) -> dict[str, np.ndarray]:
+    """What is given on nodes becomes the mean of each cell's corners."""
+    K, pressure = arrays["K"], arrays["cell_pressure"]
+    active = active_cells(K, grid)
+    bands = {"cell_pressure": pressure, "K": K if grid.at == "cells" else np.exp(in_cells(np.log(K + (K == 0))))}
+    for name, values in arrays.items():
+        if values.shape == grid.node_shape and name not in ("K", "p"):
+            bands[name] = in_cells(values)
+    if "flux_x" in arrays:  # which, unlike the nodes, keep to the right side of a jump in K
+        (hx, hy), along_x, along_y = grid.spacing, arrays["flux_x"], arrays["flux_y"]
+        bands["ux"] = (along_x[:, :-1] + along_x[:, 1:]) / (2 * hy)
+        bands["uy"] = (along_y[:-1] + along_y[1:]) / (2 * hx)
+    return {name: np.where(active, values, np.nan) for name, values in bands.items()}
+
+
+def _encode(bands: Mapping[str, np.ndarray], grid: Grid, tags: Mapping[str, Any]) -> bytes:
+    """In memory, so that a full disk is an ordinary OSError."""
+    (nx, ny), (hx, hy), (west, _), (_, north) = grid.cells, grid.spacing, grid.span(0), grid.span(1)
+    place = {"crs": grid.crs, "transform": Affine(hx, 0, west, 0, -hy, north)}
+    with MemoryFile() as memory:
+        with memory.open("GTiff", nx, ny, len(bands), dtype="float64", nodata=np.nan, **place) as raster:
+            raster.write(np.array(list(bands.values()))[:, ::-1])
+            raster.descriptions = tuple(bands)
+            raster.units = tuple(variables.attributes(name, grid).get("units", "") for name in bands)
+            raster.update_tags(TIFFTAG_SOFTWARE=variables.SOFTWARE, **tags)
+        return bytes(memory.read())
+
+
+def _is_ours(path: Path) -> bool:
+    """GDAL copies tags into what a user derives from our file, but that has other bands."""
+    try:
+        with opened(str(path.absolute()), "GTiff") as raster:
+            signed = raster.tags().get("TIFFTAG_SOFTWARE") == variables.SOFTWARE
+            return signed and raster.descriptions[:2] == ("cell_pressure", "K")
+    except RasterioIOError:
+        return False

@@ -1,0 +1,89 @@
+"""Fields and their flows as netCDF by the CF conventions. x and y are the cells' centres."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from netCDF4 import Dataset
+
+from glunet.core.errors import InputError
+from glunet.core.grid import Grid
+from glunet.core.problem import Problem
+from glunet.io import crs, files, variables
+
+
+@contextmanager
+def writer(
+    path: Path, problem: Problem, numbers: Sequence[int], settings: Mapping[str, Any]
+) -> Iterator[variables.Write]:
+    """`numbers` are those of the fields in their own file."""
+
+    @contextmanager
+    def writing() -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:  # the library hides the system's reason
+            raise InputError(f"{path}: writing failed ({error}). Check that the disk has room.") from None
+
+    def write(start: int, batch: Mapping[str, np.ndarray]) -> None:
+        with writing():
+            for name, values in variables.of(batch).items():
+                if name not in file.variables and values.size:
+                    _add_variable(file, name, values, problem.grid)
+                if values.size:
+                    file[name][start : start + len(values)] = values
+
+    with files.atomic(path) as scratch:
+        file = Dataset(scratch.absolute(), "w")
+        try:
+            with writing():
+                file.setncatts({"Conventions": "CF-1.8", "source": variables.SOFTWARE})
+                file.setncatts({"format_version": np.int32(files.FORMAT_VERSION), "settings": json.dumps(settings)})
+                file.problem = json.dumps(problem.to_config())
+                _add_coordinates(file, problem.grid, numbers)
+            yield write
+        except BaseException:
+            with suppress(RuntimeError):
+                file.close()
+            raise
+        with writing():
+            file.close()
+
+
+def _add_coordinates(file: Dataset, grid: Grid, numbers: Sequence[int]) -> None:
+    def add(name: str, values: np.ndarray, **attributes: str) -> None:
+        file.createDimension(name, len(values))
+        variable = file.createVariable(name, values.dtype, (name,))
+        variable[:] = values
+        variable.setncatts(attributes)
+
+    add("realization", np.array(numbers, np.int32), standard_name="realization")
+    unit = crs.length_unit(grid.crs) if grid.crs else grid.units.length
+    for axis, name in enumerate("xy"):
+        nodes = np.linspace(*grid.span(axis), grid.cells[axis] + 1)
+        about = {"axis": name.upper(), "standard_name": f"projection_{name}_coordinate"} | (
+            {"units": unit} if unit else {}
+        )
+        add(name, (nodes[:-1] + nodes[1:]) / 2, **about)
+        add(f"{name}_node", nodes, **about)
+    if grid.crs:
+        file.createVariable("crs", np.int32).setncatts(crs.parse(grid.crs).to_cf())
+
+
+def _add_variable(file: Dataset, name: str, values: np.ndarray, grid: Grid) -> None:
+    dimensions, attributes = ["realization"], variables.attributes(name, grid)
+    if values.ndim == 2:
+        dimensions.append(file.createDimension("well", values.shape[1]).name)
+    if values.ndim == 3:
+        sizes = zip("yx", values.shape[1:], grid.cell_shape, strict=True)
+        dimensions += [axis if size == cells else f"{axis}_node" for axis, size, cells in sizes]
+        if values.shape[1:] == grid.node_shape:
+            attributes["location"] = "node"
+        if grid.crs:
+            attributes["grid_mapping"] = "crs"
+    flag = values.dtype == bool
+    variable = file.createVariable(name, np.int8 if flag else float, dimensions, fill_value=False if flag else np.nan)
+    variable.setncatts(attributes)

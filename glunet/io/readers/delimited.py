@@ -1,0 +1,14 @@
+"""Text files, whose extensions say little: a .txt or .dat may hold any of these formats."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from glunet.io.readers import esri, gslib, modflow, table
+from glunet.io.readers.stack import Shape, Stack
+from glunet.io.readers.text import Text
+
+
+def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
+    text = Text(path)
+    kind = next((kind for kind in (esri, modflow, gslib) if kind.recognises(text)), table)
+    return kind.parse(text, shape, key, files)
