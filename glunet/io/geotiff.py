@@ -16,7 +16,7 @@ from glunet.core.grid import Grid
 from glunet.core.inactive import active_cells
 from glunet.core.problem import Problem
 from glunet.core.solution import in_cells
-from glunet.io import files, overwriting, variables
+from glunet.io import crs, files, overwriting, variables
 from glunet.io.readers.geotiff import opened
 
 SIDECARS = ".aux.xml", ".ovr"  # in which a GIS keeps statistics and overviews
@@ -63,7 +63,7 @@ def _bands(arrays: Mapping[str, np.ndarray], grid: Grid) -> dict[str, np.ndarray
 def _encode(bands: Mapping[str, np.ndarray], grid: Grid, tags: Mapping[str, Any]) -> bytes:
     """In memory, so that a full disk is an ordinary OSError."""
     (nx, ny), (hx, hy), (west, _), (_, north) = grid.cells, grid.spacing, grid.span(0), grid.span(1)
-    place = {"crs": grid.crs, "transform": Affine(hx, 0, west, 0, -hy, north)}
+    place = {"crs": grid.crs and crs.parse(grid.crs).to_wkt(), "transform": Affine(hx, 0, west, 0, -hy, north)}
     with MemoryFile() as memory:
         with memory.open("GTiff", nx, ny, len(bands), dtype="float64", nodata=np.nan, **place) as raster:
             raster.write(np.array(list(bands.values()))[:, ::-1])

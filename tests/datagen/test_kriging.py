@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 from glunet.core.errors import InputError
-from glunet.core.limits import MAX_MEASUREMENTS
 from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings
 from glunet.datagen.fields import kriging
@@ -134,9 +133,9 @@ def test_an_honest_mean_is_not_refused(count, kernel):
     points, _ = scattered(count, 48)
     truths = Prior.build(replace(field, mean=2.2, variance=1.5), problem.grid).draw(0, "truth", 0, 200).reshape(200, -1)
     for log_K in truths[:, points] + np.random.default_rng(0).normal(0, 0.1, (200, count)):
-        Kriging(covariance, Measurements(points, log_K)).check_mean(2.0)
+        Kriging(covariance, Measurements(points, log_K, 0 * log_K)).check_mean(2.0)
         with pytest.raises(InputError, match=r"field\.mean"):
-            Kriging(covariance, Measurements(points, log_K)).check_mean(2.0 - np.log(86400))
+            Kriging(covariance, Measurements(points, log_K, 0 * log_K)).check_mean(2.0 - np.log(86400))
 
 
 def test_many_measurements_tell_feet_from_metres():
@@ -153,7 +152,7 @@ def test_the_largest_weight_is_that_of_the_dense_system(length, seed):
     points, _ = scattered(200, 48, seed)
     gram = covariance.between(points, points) + kriging.NUGGET * np.eye(200)
     weights = np.linalg.solve(gram, covariance.between(points, np.arange(49 * 49)))
-    found = Kriging(covariance, Measurements(points, np.zeros(200))).largest_weight()
+    found = Kriging(covariance, Measurements(points, *np.zeros((2, 200)))).largest_weight()
     assert found == pytest.approx(abs(weights).max(), rel=0.1)
 
 
@@ -171,12 +170,6 @@ def test_measurements_too_close_for_a_smooth_kernel_are_refused():
     rows = np.array([[x, 300, 1] for x in range(400, 550, 25)])
     with pytest.raises(InputError, match="too close together"):
         Prior.build(FieldSettings(length=150, mean=0, covariance="gaussian"), SITE.grid, rows)
-
-
-def test_a_smooth_kernel_cannot_carry_the_estimated_mean_far_from_the_measurements():
-    rows = np.array([[500, 300, 1], [525, 300, 20], [550, 300, 2]])
-    with pytest.raises(InputError, match="too close together"):
-        Prior.build(FieldSettings(length=150, covariance="gaussian"), SITE.grid, rows)
 
 
 def test_memory_is_not_measurements_times_nodes(tmp_path):
@@ -199,19 +192,51 @@ def test_memory_is_not_measurements_times_nodes(tmp_path):
 
 @pytest.mark.parametrize(("at", "points"), [("nodes", [1 * 11 + 2, 8 * 11 + 10]), ("cells", [0 * 10 + 1, 7 * 10 + 9])])
 def test_a_measurement_counts_once_at_its_nearest_node_or_in_its_cell(at, points):
-    found = locate(np.array([[0.35, 0.1, 2], [2, 1, 3], [0.36, 0.11, 2]]), replace(PROBLEM.grid, at=at))
+    found, _ = locate(np.array([[0.35, 0.1, 2], [2, 1, 3], [0.36, 0.11, 2]]), 0, replace(PROBLEM.grid, at=at))
     np.testing.assert_array_equal(found.points, points)
     np.testing.assert_allclose(found.log_K, np.log([2, 3]), rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ([[1.5, 0.5, 1]], "outside the domain"),
-        ([[0.5, 0.5, 1], [0.501, 0.5, 2]], "one grid point"),
-        (np.ones((MAX_MEASUREMENTS + 1, 3)), "field.measurements: 5,001 .* limit of 5,000"),
-    ],
-)
-def test_impossible_measurements_are_refused(field_settings, rows, message):
-    with pytest.raises(InputError, match=message):
-        Prior.build(field_settings, Problem(cells=(8, 8)).grid, np.array(rows))
+@pytest.mark.usefixtures("either_form")
+@pytest.mark.parametrize("mean", [-1.0, None], ids=["simple", "ordinary"])
+def test_noisy_shared_and_outside_measurements_give_the_gaussian_posterior(mean, tmp_path):
+    rows = np.array([*ROWS, [0.4, 0.25, 5], [2.4, 0.5, 9], [-0.2, -0.125, 0.1]])
+    errors = np.array([0.3, 0, 1, 0.6, 0.2, 0])
+    on_map = replace(PROBLEM.grid, origin=(612000, 5754000))
+    Prior.build(replace(FIELD, mean=mean), on_map, np.add(rows, [*on_map.origin, 0]), errors).save(
+        tmp_path / "a.h5", {}
+    )
+    found_mean, found_variance = moments(Prior.load(tmp_path / "a.h5"))
+
+    def covariance(a, b):  # an unknown mean is one of a huge variance
+        lags = (a[:, None] - b).reshape(-1, 2)
+        return MODEL.cov_spatial(lags.T).reshape(len(a), -1) + (1e7 if mean is None else 0)
+
+    nodes = np.stack(np.meshgrid(*AXES, indexing="ij"), axis=-1).reshape(-1, 2)
+    to_nodes = covariance(rows[:, :2], nodes)
+    weights = np.linalg.solve(covariance(rows[:, :2], rows[:, :2]) + np.diag(errors**2), to_nodes)
+    np.testing.assert_allclose(
+        found_mean.ravel(), (mean or 0) + (np.log(rows[:, 2]) - (mean or 0)) @ weights, atol=1e-4
+    )
+    expected_variance = covariance(nodes[:1], nodes[:1]).item() - (weights * to_nodes).sum(axis=0)
+    np.testing.assert_allclose(found_variance.ravel(), expected_variance, atol=2e-3)
+
+
+def test_exact_measurements_at_one_node_give_their_geometric_mean():
+    rows = np.array([[100, 100, 5], [106, 103, 5.5], [106, 103, 5.5], [400, 300, 2]])
+    drawn = Prior.build(FieldSettings(length=150, terms=50), SITE.grid, rows).draw(0, "test", 0, 3)
+    np.testing.assert_allclose(np.exp(drawn[:, 4, 4]), np.sqrt(5 * 5.5), rtol=1e-5)
+
+
+@pytest.mark.parametrize("mean", [0, 1.2, None])
+def test_close_measurements_need_an_error_under_a_smooth_kernel(mean):
+    rows = np.array([[500, 300, 1], [525, 300, 20], [550, 300, 2]])
+    field = FieldSettings(length=150, mean=mean, covariance="gaussian")
+    with pytest.raises(InputError, match="Give them an error"):
+        Prior.build(field, SITE.grid, rows)
+    assert abs(Prior.build(field, SITE.grid, rows, 0.3).draw(0, "test", 0, 32)).max() < 7
+
+
+def test_a_measurement_far_outside_is_refused():
+    with pytest.raises(InputError, match=r"\(612100, 5754100\) lies far outside the domain.*domain.origin"):
+        Prior.build(FIELD, SITE.grid, np.array([[612100, 5754100, 5]]))

@@ -17,6 +17,8 @@ INCLUDE = re.compile(
     rf"""\n[ \t]*+INCLUDE(?![^\s-])[^\n]*+{GAP}(?:'([^'\n]*)'|"([^"\n]*)"|(\S+?(?=\s|/\s))){GAP}/[^\n]*""",
     re.IGNORECASE,
 )
+# These sections come last, set no array, and are often most of a deck.
+RESULTS = re.compile(r"\n(?:SUMMARY|SCHEDULE)(?<!TITLE\nSUMMARY)[ \t=-]*+(?=\n)")
 END = re.compile(r"\n[ \t]*+ENDINC(?![^\s-])", re.IGNORECASE)
 
 
@@ -37,6 +39,8 @@ def flatten(path: Path, on_include: Callable[[Path], None] = lambda path: None) 
                 raise InputError(f"INCLUDE {name!r} includes itself. Mend its path.")
             return END.split(expand(included, (*within, included.resolve())), maxsplit=1)[0]
 
+        if file == path:
+            text = RESULTS.split(text, maxsplit=1)[0] + "\n"
         return INCLUDE.sub(include, text)
 
     return expand(path, (path.resolve(),))

@@ -6,7 +6,7 @@ The parser applies no edit of an array without a whole deck, so a file that edit
 import json
 import math
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,13 +27,19 @@ EDITS = {
 VOLUMES = "ACTNUM", "PORO", "NTG", "PORV", "MULTPV"  # a cell is inactive where one of these is 0
 REFINEMENTS = "CARFIN", "RADFIN", "RADFIN4", "REFINE"  # the arrays that follow are a local grid's
 
-KEYWORD = re.compile(r"\n[ \t]*+([A-Za-z][\w+-]*+)")
-UNREAD = re.compile(r"PYINPUT|PYACTION|IMPORT|GDFILE|PATHS")  # code, and files that we would not know of
+# What the parser does not tell, or tells too late, is looked for in the text without its comments.
+COMMENT = re.compile(r"--[^\n]*+")
+UNREAD = re.compile(
+    r"\n(?<!TITLE\n)[ \t]*+(PYINPUT|PYACTION|IMPORT|GDFILE|PATHS)\b", re.IGNORECASE
+)  # code, and further files
 REPEAT = re.compile(r"\*(?<=\d{4}\*)")  # of a thousand or more
+DEFAULT = re.compile(r"\*(?![^\s,])")
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
     wanted, text = (key or "PERMX").upper(), deck.flatten(path)
+    plain = COMMENT.sub("", text)
+    _screen(plain)
     keywords = _parse(text)
     grid = _dimensions(keywords)
     if not any(keyword.name == wanted for keyword in keywords):
@@ -44,6 +50,8 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
 
     arrays, faults = _arrays(keywords, [wanted, *VOLUMES, *eclipse_grid.KEYWORDS], grid or shape)
     for name in wanted, *VOLUMES:
+        if name in arrays and not arrays[name].all() and _has_defaults(plain, name):
+            raise _edited("a default, N*,", name)
         if name in faults:
             raise _edited(faults[name], name)
     _check_edits(keywords, wanted, arrays)
@@ -66,6 +74,21 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     )
 
 
+def _screen(plain: str) -> None:
+    if "\0" in plain:
+        raise InputError("this is UTF-16 or binary data. Save the file as UTF-8 text.")
+    if unread := UNREAD.search(plain):
+        raise InputError(f"{unread[1].upper()} is not followed. Put the arrays in the deck, or INCLUDE them by path.")
+    before_stars = (plain[max(0, star.start() - 18) : star.start()] for star in REPEAT.finditer(plain))
+    check_repeats(sum(int(re.split(r"\D", text)[-1]) for text in before_stars))
+
+
+def _has_defaults(plain: str, name: str) -> bool:
+    """The parser gives 0 for a value that is left to its default."""
+    records = re.finditer(rf"\n[ \t]*+{re.escape(name)}\b[^\n/]*+\n([^/]*+)", plain, re.IGNORECASE)
+    return any(DEFAULT.search(record[1]) for record in records)
+
+
 def _parse(text: str) -> list[Any]:
     """OPM's keywords, in order. One that OPM does not know is taken for an array, as Petrel exports a property."""
     try:
@@ -73,22 +96,10 @@ def _parse(text: str) -> list[Any]:
         from opm.io.parser import ParseContext, Parser
     except ImportError:
         raise InputError("Eclipse files need OPM's parser, which runs only on Linux. Convert the file there.") from None
-    if "\0" in text:
-        raise InputError("this is UTF-16 or binary data. Save the file as UTF-8 text.")
-    check_repeats(
-        sum(int(re.split(r"\D", text[max(0, m.start() - 18) : m.start()])[-1]) for m in REPEAT.finditer(text))
-    )
-    for word in dict.fromkeys(KEYWORD.findall(text)):
-        if UNREAD.fullmatch(word.upper()):
-            raise InputError(
-                f"{word.upper()} is not followed. Put the arrays in the deck, or INCLUDE them by their paths."
-            )
-
     parser, context, added = Parser(), ParseContext([("*", action.throw)]), set()
     while True:
         try:
-            parsed = parser.parse_string(text, context)
-            return [parsed[i] for i in range(len(parsed))]
+            return list(parser.parse_string(text, context))
         except (RuntimeError, ValueError) as error:
             unknown = re.search(r"Unknown keyword: (\w+)", str(error))
             if not unknown or unknown[1] in added:
@@ -126,16 +137,17 @@ def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[
         elif name in (*REFINEMENTS, "ENDBOX", "ENDFIN"):
             part = name if name in REFINEMENTS else ""
         elif name in asked:
-            if len(keyword) != 1 or len(keyword[0]) != 1 or keyword[0][0].is_string():
-                raise InputError(f"{name} is not an array of numbers. Pick another keyword with --key.")
-            values = keyword.get_int_array() if keyword[0][0].is_int() else keyword.get_raw_array()
             if part or name in arrays:
                 faults[name] = part or f"a second {name}"
-            # The parser gives 0 for a value that is left to its default, and tells them apart only when it prints.
-            elif not values.all() and "*" in str(keyword):
-                faults[name] = "a default, N*,"
-            arrays[name] = values
+            arrays[name] = _numbers(keyword)
     return arrays, faults
+
+
+def _numbers(keyword: Any) -> np.ndarray:
+    for as_array in keyword.get_raw_array, keyword.get_int_array:  # to ask for its type would copy it
+        with suppress(ValueError, RuntimeError):
+            return as_array()
+    raise InputError(f"{keyword.name} is not an array of numbers. Pick another keyword with --key.")
 
 
 def _edits(keywords: list[Any]) -> list[tuple[str, str, Any]]:

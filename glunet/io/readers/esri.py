@@ -44,11 +44,13 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
     order = [name for group in NEEDED[driver] for name in group.split() if name in numbers]
     header = "".join(f"{name}{':' * grass} {numbers[name]:.17g}\n" for name in dict.fromkeys(order))
     memory = files.enter_context(MemoryFile(f"{header}{'0.5 ' * own[1]}\n".encode() + b" " * 99, filename="grid.asc"))
-    for suffix in ".prj", ".PRJ":
-        if (prj := formats.unzipped(text.path).with_suffix(suffix)).is_file():
-            files.enter_context(MemoryFile(prj.read_bytes(), dirname=memory.name.split("/")[2], filename="grid.prj"))
+    beside = (formats.unzipped(text.path).with_suffix(suffix) for suffix in (".prj", ".PRJ"))
+    if prj := next((path for path in beside if path.is_file() and path.stat().st_size), None):
+        files.enter_context(MemoryFile(prj.read_bytes(), dirname=memory.name.split("/")[2], filename="grid.prj"))
     with geotiff.opened(memory.name, driver) as raster:
         geometry = geotiff.geometry_of(raster, located=True)
+    if prj and not geometry.crs:
+        raise InputError(f"{prj} names no CRS that GDAL knows. Mend or delete it.")
 
     text.separator = text.find_separator([(at, content) for at, content in text.head if at >= start])
     if not is_number(null):

@@ -3,37 +3,33 @@
 import warnings
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
 from glunet.core.errors import InputError
 from glunet.io.readers import names
 from glunet.io.readers.geometry import Axis, Geometry
+from glunet.io.readers.spool import scratch, stored
 from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, layout
 from glunet.io.variables import SOFTWARE
 
-CACHE = 64 << 20  # bytes; GDAL's own default is a twentieth of the memory
+HELD = 128 << 20  # bytes of values, and as many in GDAL's cache, whose own default is a twentieth of the memory
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
-    files.enter_context(rasterio.Env(GDAL_CACHEMAX=CACHE))
+    files.enter_context(rasterio.Env(GDAL_CACHEMAX=HELD))
     raster = files.enter_context(opened(str(path.absolute()), "GTiff"))
     layout(raster.shape)
     if ColorInterp.red in raster.colorinterp and raster.dtypes[0] == "uint8":
         raise InputError("this is a colour picture, not a grid of values. Export the layer's raw data.")
     bands, name = _bands(raster, key)
-    scales, offsets = (np.array(each)[np.array(bands) - 1, None, None] for each in (raster.scales, raster.offsets))
-
-    def fetch(start: int, stop: int) -> np.ndarray:
-        values = raster.read(bands[start:stop], masked=True)
-        missing = np.ma.getmaskarray(values) | np.isnan(values.data)
-        return np.ma.array(values.data * scales[start:stop] + offsets[start:stop], mask=missing)
-
-    values = Lazy((len(bands), *raster.shape), np.dtype(raster.dtypes[0].replace("complex_int16", "complex64")), fetch)
+    values = _unpacked(raster, bands, files)
     geometry = geometry_of(raster, located=not raster.transform.is_identity)
     return replace(arrange(values, shape, "cells"), geometry=geometry, logarithm=names.logarithm(name))
 
@@ -62,6 +58,40 @@ def geometry_of(raster: rasterio.DatasetReader, located: bool) -> Geometry:
         for corner, step, count in ((t.f, t.e, raster.height), (t.c, t.a, raster.width))
     )
     return replace(geometry, rows=rows, columns=columns, transposed=False, crs=raster.crs and raster.crs.to_wkt())
+
+
+def _unpacked(raster: rasterio.DatasetReader, bands: list[int], files: ExitStack) -> Lazy:
+    """With each band's scale and offset applied, and no data masked."""
+    dtype = np.dtype(raster.dtypes[0].replace("complex_int16", "complex64"))
+    scales, offsets = (np.array(each)[np.array(bands) - 1, None, None] for each in (raster.scales, raster.offsets))
+    outside = raster.read_masks(1) == 0 if MaskFlags.per_dataset in raster.mask_flag_enums[0] else False
+    no_data, packed = raster.nodata, cache(partial(_band_after_band, raster, bands, dtype, files))
+
+    def fetch(start: int, stop: int) -> np.ndarray:
+        values = packed()[start:stop]
+        missing = outside | np.isnan(values)
+        if no_data is not None:  # which is stored as text, and so may be rounded
+            missing |= np.isclose(values, np.float64(no_data), rtol=1e-6 * (dtype.kind == "f"), atol=0)
+        if (scales != 1).any() or offsets.any():
+            values = values * scales[start:stop] + offsets[start:stop]
+        return np.ma.array(values, mask=missing)
+
+    return Lazy((len(bands), *raster.shape), dtype, fetch)
+
+
+def _band_after_band(raster: rasterio.DatasetReader, bands: list[int], dtype: np.dtype, files: ExitStack) -> Any:
+    """Most files keep all bands of a pixel together, so one pass reads them all. Too many are sorted on disk."""
+    (height, width), block_height = raster.shape, raster.block_shapes[0][0]
+    row = width * dtype.itemsize
+    step = block_height * max(1, HELD // (len(bands) * block_height * row))
+    if step >= height:
+        return raster.read(bands)
+    file = scratch(files)
+    for top in range(0, height, step):
+        for i, rows in enumerate(raster.read(bands, window=((top, min(top + step, height)), (0, width)))):
+            file.seek((i * height + top) * row)
+            file.write(rows.data)
+    return stored(file, (len(bands), height, width), dtype)
 
 
 def _bands(raster: rasterio.DatasetReader, key: str | None) -> tuple[list[int], str]:

@@ -69,7 +69,7 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
 
 def find_header(text: Text) -> named.Header | None:
     """Its titles are the first line and the one with the number of columns. The text gets the separator of its rows."""
-    lines = ((line, content.strip(' \t\n,;"')) for line, content in text.lines())
+    lines = ((line, content.strip(' \t,;"')) for line, content in text.lines())
     head = ((line, content) for line, content in lines if content or line == 1)
     title, second = next(head, (1, "")), next(head, (2, ""))
     if not title[1] and not second[1].isdigit():  # a blank line above the title

@@ -60,5 +60,5 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
 
 def _record(text: Text) -> tuple[int, str] | None:
     line, content = next(((line, content) for line, content in text.head if not COMMENT.match(content)), (0, ""))
-    record = content[:200].strip(" \t\n,;").lower()
+    record = content[:200].strip(" \t,;").lower()
     return (line, record) if RECORD.match(record) else None

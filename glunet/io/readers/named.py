@@ -14,7 +14,7 @@ from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.numerals import is_number
 from glunet.io.readers.spool import columns, spool, stored
 from glunet.io.readers.stack import Lazy, choose
-from glunet.io.readers.text import Block, Text, split
+from glunet.io.readers.text import SAMPLE, Block, Text, split
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,10 @@ class Header:
 def find_header(text: Text) -> Header | None:
     """The line that names x and y, with the row of units below it. NumPy writes that line as a comment."""
     for i, (line, content) in enumerate(text.head):
+        if sum(map(is_number, split(content[:SAMPLE], text.separator))) > 1:
+            continue
         cells = _cells(content.lstrip("#% "), text.separator)
-        if sum(map(is_number, cells)) > 1 or not (names.axes(cells) or names.in_degrees(cells)):
+        if not (names.axes(cells) or names.in_degrees(cells)):
             continue
         below = next(text.rows(line + 1), (line, []))
         if (len(below[1]) > len(cells) and content.lstrip()[0] in "#%") or len(cells) < 3:

@@ -71,10 +71,11 @@ def _arrays(group: Dataset) -> dict[str, Variable]:
 
 
 def _check_length(file: Dataset, path: Path) -> None:
-    """The library reads zeros past the end of a classic file."""
-    needed = sum(variable.size * np.dtype(variable.dtype).itemsize for variable in file.variables.values())
-    if file.data_model.startswith("NETCDF3") and path.stat().st_size < needed:
-        raise InputError("truncated: the file is shorter than its variables. Save it again.")
+    """The library reads zeros past the end of a classic file. SciPy's reader, which maps the file, notices."""
+    if file.data_model in ("NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET"):
+        from scipy.io import netcdf_file
+
+        netcdf_file(path, mmap=True).close()
 
 
 def _coordinate(variable: Variable, place: int) -> Variable | None:

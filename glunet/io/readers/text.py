@@ -21,6 +21,7 @@ Row = tuple[int, list[str]]  # a line's number and its cells
 Columns = slice | list[int]
 
 BLOCK = 1 << 18  # characters that are parsed at a time
+SAMPLE = 200  # characters of a line that show what it holds
 HEAD = 100  # lines that hold anything, among which a table must begin
 SEPARATORS = ";\t ,|"  # of those that fit equally well, the first is taken
 COMMENT = re.compile(r"\s*(%|#(?!\d+[\s,;]|N/A|[A-Z/0]+[!?]))")  # not well #1, nor a spreadsheet's #DIV/0!
@@ -45,7 +46,7 @@ def split(text: str, separator: str) -> list[str]:
     if "#" in text or "%" in text:
         text = "" if COMMENT.match(text) else text.partition(" # ")[0]
     if '"' in text:
-        cells = next(csv.reader([text.rstrip("\n")], delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     elif separator == " ":
         return text.split()
     else:
@@ -62,12 +63,12 @@ class Text:
     def __init__(self, path: Path) -> None:
         self.path, self.marks, self.repeats = path, DecimalMarks(), Repeats()
         self.no_data = ""  # a word that stands for NaN
-        self.head = list(islice(((line, text) for line, text in self.lines() if text.strip(" \t,;\n")), HEAD))
+        self.head = list(islice(((line, text) for line, text in self.lines() if text.strip(" \t,;")), HEAD))
         self.separator = self.find_separator(self.head)
 
     def find_separator(self, lines: Sequence[tuple[int, str]]) -> str:
         """The one that gives the most lines of numbers."""
-        sample = [text[:1000] for _, text in lines]
+        sample = [text[:SAMPLE] for _, text in lines]
         best = max(SEPARATORS, key=lambda s: sum(min(2, sum(map(is_number, split(text, s)))) for text in sample))
         if best == ",":  # "1,5" alone on each line is one column, unless a header or an index says two
             rows = [row for text in sample if (row := split(text, ","))]
@@ -99,10 +100,10 @@ class Text:
         """Some lines at a time, each time with the number of the first."""
         with formats.open_text(self.path) as file:
             first = 1
-            while lines := file.readlines(BLOCK):
-                if "\0" in lines[0] or "\0" in lines[-1]:
-                    raise InputError(f"line {first}: this is UTF-16 or binary data. Save the file as UTF-8 text.")
-                lines[-1] = lines[-1].rstrip("\x1a")  # DOS ends a file so
+            while text := file.read(BLOCK) + file.readline():
+                if "\0" in text:
+                    raise InputError("this is UTF-16 or binary data. Save the file as UTF-8 text.")
+                lines = text.removesuffix("\n").rstrip("\x1a").split("\n")  # DOS ends a file with ^Z
                 if kept := lines[max(0, start - first) :]:
                     yield max(first, start), kept
                 first += len(lines)
@@ -116,7 +117,7 @@ class Text:
 
     def _regular(self, first: int, lines: list[str], columns: Columns, margin: int) -> Block | None:
         """Nothing, unless each line that is not blank holds the same number of plain numbers."""
-        text = "".join(lines)
+        text = "\n".join(lines)
         if margin or not text.strip():
             return None
         separator = self.separator

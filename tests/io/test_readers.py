@@ -12,6 +12,7 @@ import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from samples import saved, table
 from scipy.io import savemat
 
 from glunet.core.errors import InputError
@@ -25,11 +26,6 @@ STACK = np.random.default_rng(0).integers(1, 4000, (3, 5, 7)) / 16
 K = STACK[0]
 
 
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.chdir(tmp_path)
-
-
 def load(path: str | Path, shape: tuple[int, ...] | None = None, key: str | None = None) -> np.ndarray:
     with open_file(Path(path), FileSettings(shape=shape, key=key)) as file:
         count = len(file.numbers)
@@ -37,15 +33,6 @@ def load(path: str | Path, shape: tuple[int, ...] | None = None, key: str | None
         assert whole.dtype == np.float64 and whole.flags.c_contiguous and whole.shape == (count, *file.shape)
         assert_array_equal(file.read(count - 1, count + 5), whole[-1:])
         return whole
-
-
-def saved(name: str, text: str) -> Path:
-    Path(name).write_bytes(text.encode())
-    return Path(name)
-
-
-def table(rows: Any, separator: str = ",") -> str:
-    return "".join(separator.join(map(str, np.atleast_1d(row))) + "\n" for row in rows)
 
 
 def save_hdf5(path: str, **arrays: np.ndarray) -> None:
@@ -218,7 +205,7 @@ PERMX = "SPECGRID\n7 5 1 1 F /\nPERMX\n" + table(K, " ") + "/\n"
         ("a.inc", PERMX.replace("7 5", "7 6"), "35 values"),
         ("a.inc", PERMX.replace("7 5", "900 900"), "above the limit"),
         ("a.inc", PERMX.replace("PERMX", "PORO"), "no keyword 'PERMX'.*PORO"),
-        ("a.inc", PERMX.replace(str(K[0, 1]), "1*"), r"line 4: '1\*'"),
+        ("a.inc", PERMX.replace(str(K[0, 1]), "1*"), r"a default, N\*"),
         ("a.inc", PERMX + "MULTIPLY\nPERMZ 2 /\n'PERMX' 2 /\n/\n", "MULTIPLY"),
         ("a.inc", PERMX + "COPY\nPERMY PERMX /\n/\n", "COPY"),
         ("a.inc", "BOX\n1 2 1 2 1 1 /\n" + PERMX, "BOX"),
