@@ -1,6 +1,7 @@
 """netCDF. Its own library unpacks the values and masks the missing ones, as the CF conventions say."""
 
-from contextlib import ExitStack
+import warnings
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,7 +76,10 @@ def _check_length(file: Dataset, path: Path) -> None:
     if file.data_model in ("NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET"):
         from scipy.io import netcdf_file
 
-        netcdf_file(path, mmap=True).close()
+        # A failure leaves its map open, and warns of that.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError, TypeError):
+            return netcdf_file(path, mmap=True).close()
+        raise InputError("truncated: the file is shorter than its variables. Save it again.")
 
 
 def _coordinate(variable: Variable, place: int) -> Variable | None:
