@@ -199,7 +199,9 @@ def test_a_fault_in_a_worker_is_one_message(run, monkeypatch, capfd, code, messa
     before = psutil.Process().children()
     with pytest.raises(SystemExit, match=message):
         run("solve", np.ones((8, 65, 65)))
-    assert capfd.readouterr() == ("", "") and psutil.Process().children() == before
+    out, err = capfd.readouterr()
+    assert out.startswith("K.npy: 8 fields") and out.count("\n") == 1
+    assert not err and psutil.Process().children() == before
     assert [path.name for path in Path().iterdir()] == ["K.npy"]
 
 

@@ -179,6 +179,8 @@ def test_spreadsheets():
     check("a.xlsx", None, at="nodes", key="lower")
     with pytest.raises(InputError, match="several sheets: upper, lower"):
         read("a.xlsx")
+    with pytest.raises(InputError, match="line 1: a cell is empty"):  # and is not the corner of labels
+        read(workbook("a.xlsx", K=[[None, *K[0, 1:]], *K[1:]]))
     for cell, cause in ("#DIV/0!", "a cell is empty"), (True, "'True' is not a number"):
         with pytest.raises(InputError, match=f"line 3: {cause}"):
             read(workbook("a.xlsx", K=[[cell if value == 33.5 else value for value in row] for row in K]))
@@ -313,7 +315,7 @@ def test_a_problem_must_agree_with_a_file_that_is_on_the_map():
 
 def test_a_given_domain_wins_over_a_tables_coordinates():
     for xs in X, X + np.arange(8) ** 2:
-        pd.DataFrame(K, Y, xs)[::-1].to_csv("a.csv")
+        pd.DataFrame(K, Y, xs)[::-1].rename_axis("y").to_csv("a.csv")
         check("a.csv", ((0, 0), (3, 2)), at="nodes", domain={"size": [3, 2]})
     with pytest.raises(InputError, match=r"not evenly spaced.*domain\.size"):
         read("a.csv")

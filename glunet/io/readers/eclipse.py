@@ -57,12 +57,12 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     _check_edits(keywords, wanted, arrays)
     values = arrays[wanted]
     full = grid or flat_shape(len(values), shape)
-    inactive = np.zeros(math.prod(full), bool)
-    for name in arrays.keys() & {wanted, *VOLUMES}:
-        if len(arrays[name]) != len(inactive):
+    inactive = np.zeros(len(values), bool)
+    for name in filter(arrays.__contains__, (wanted, *VOLUMES)):
+        if len(arrays[name]) != math.prod(full):
             raise InputError(
-                f"{name} has {len(arrays[name]):,} values, but the grid {option(full)} has {len(inactive):,} cells. "
-                "Check that the file is complete, and has decimal points: a comma parts two values."
+                f"{name} has {len(arrays[name]):,} values, but the grid {option(full)} has {math.prod(full):,} "
+                "cells. Check that the file is complete, and has decimal points: a comma parts two values."
             )
         inactive |= (arrays[name] == 0) & (name != wanted)
     stack = arrange(np.ma.array(values, mask=inactive), shape, "cells", grid)
@@ -114,9 +114,8 @@ def _parse(text: str) -> list[Any]:
 
 
 def _dimensions(keywords: list[Any]) -> Shape | None:
-    stated = {
-        tuple(each[0][i].get_int(0) for i in (2, 1, 0)) for each in keywords if each.name in ("DIMENS", "SPECGRID")
-    }
+    records = [(each.name, each[0]) for each in keywords if each.name in ("DIMENS", "SPECGRID")]
+    stated = {tuple(_item(name, record, i) for i in (2, 1, 0)) for name, record in records}
     if len(stated) > 1:
         raise InputError("DIMENS and SPECGRID give different grids. Mend one.")
     for grid in stated:
@@ -133,7 +132,7 @@ def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[
     for keyword in keywords:
         name = keyword.name
         if name == "BOX":
-            part = "" if [item.get_int(0) for item in keyword[0]] == whole else name
+            part = "" if str(keyword).split()[1:-1] == list(map(str, whole)) else name
         elif name in (*REFINEMENTS, "ENDBOX", "ENDFIN"):
             part = name if name in REFINEMENTS else ""
         elif name in asked:
@@ -141,6 +140,14 @@ def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[
                 faults[name] = part or f"a second {name}"
             arrays[name] = _numbers(keyword)
     return arrays, faults
+
+
+def _item(name: str, record: Any, place: int) -> Any:
+    item = record[place]
+    try:
+        return item.get_int(0) if item.is_int() else item.get_str(0) if item.is_string() else item.get_raw(0)
+    except ValueError:
+        raise InputError(f"{name} lacks its item {item.name()}. Give it.") from None
 
 
 def _numbers(keyword: Any) -> np.ndarray:
@@ -153,7 +160,7 @@ def _numbers(keyword: Any) -> np.ndarray:
 def _edits(keywords: list[Any]) -> list[tuple[str, str, Any]]:
     """The keyword, the array that changes and the record of each edit."""
     return [
-        (keyword.name, record[EDITS[keyword.name]].get_str(0).strip().upper(), record)
+        (keyword.name, _item(keyword.name, record, EDITS[keyword.name]).strip().upper(), record)
         for keyword in keywords
         if keyword.name in EDITS
         for record in keyword
@@ -164,7 +171,7 @@ def _check_edits(keywords: list[Any], wanted: str, arrays: dict[str, np.ndarray]
     """An edit of a pore volume does no harm if it leaves the same cells active."""
     for name, target, record in _edits(keywords):
         keeps_zeros = name == "MULTIPLY" or (name == "EQUALS" and np.all(arrays.get(target, 1)))
-        if target == wanted or (target in VOLUMES and not (keeps_zeros and record[1].get_raw(0) > 0)):
+        if target == wanted or (target in VOLUMES and not (keeps_zeros and _item(name, record, 1) > 0)):
             raise _edited(name, target)
 
 

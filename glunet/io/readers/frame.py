@@ -26,7 +26,7 @@ class Frame:
         # Bare 0, 1, 2, … are labels among floats, but among whole numbers they could be values.
         whole = all(cell.isdigit() for cells in rows[1:] for cell in cells)
 
-        if len(rows) > 1 and self._labels_columns(rows[0]):
+        if len(rows) > 1 and self._labels_columns(rows):
             if counts_up(rows[0]) and whole:
                 raise _ambiguous(head[0][0], "row")
             self.header = rows.pop(0)
@@ -57,17 +57,24 @@ class Frame:
     def geometry(self, height: int) -> Geometry:
         """Of a grid of so many rows, once its values are read. Labels that only count up are no coordinates."""
         rows = np.concatenate(self.row_labels)[:height] if self.row_labels else np.empty(0)
-        columns = np.array([number(0, cell) for cell in self.header] if _are_numbers(self.header) else [])
+        columns = _floats(self.header if _are_numbers(self.header) else [])
         counters = [len(each) and each[0] in (0, 1) and (np.diff(each) == 1).all() for each in (rows, columns)]
         if all(counter or not len(each) for counter, each in zip(counters, (rows, columns), strict=True)):
             rows = columns = np.empty(0)
         rows_along = names.axis(re.split(r"[\\/]", self.corner)[0])
         return Geometry(Axis.of(rows), Axis.of(columns), transposed=rows_along == "x" if rows_along else None)
 
-    def _labels_columns(self, cells: list[str]) -> bool:
-        if _is_corner(cells[0]) and _are_numbers(cells[1:]):
-            return Axis.of(np.array([number(0, cell) for cell in cells[1:]])).descending is not None or len(cells) < 3
-        return counts_up(cells) and len(self.header) != len(cells)
+    def _labels_columns(self, rows: list[list[str]]) -> bool:
+        """Whether the first row does. Under an empty corner, it could also be values of which one is missing."""
+        corner, *labels = rows[0]
+        if not (_is_corner(corner) and _are_numbers(labels)):
+            return counts_up(rows[0]) and len(self.header) != len(rows[0])
+        axis = Axis.of(_floats(labels))
+        if corner:
+            return axis.descending is not None
+        below = [_floats(cells[1:]) for cells in rows[1:3] if len(cells) == len(rows[0]) and _are_numbers(cells[1:])]
+        continues_values = len(below) == 2 and np.allclose(_floats(labels), 2 * below[0] - below[1], rtol=0.01, atol=0)
+        return len(labels) == 1 or (axis.step is not None and not continues_values)
 
     def _labels_rows(self, firsts: list[str], width: int) -> bool:
         under_corner = len(self.header) == width and all(firsts) and _is_corner(self.header[0])
@@ -103,6 +110,10 @@ def _is_corner(cell: str) -> bool:
 
 def _are_numbers(cells: list[str]) -> bool:
     return bool(cells) and all(is_number(cell) and "*" not in cell for cell in cells)
+
+
+def _floats(cells: list[str]) -> np.ndarray:
+    return np.array([number(0, cell) for cell in cells])
 
 
 def _ambiguous(line: int, what: str) -> InputError:

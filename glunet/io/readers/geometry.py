@@ -40,6 +40,11 @@ class Axis:
         low, high = sorted(float(str(end)) for end in coordinates[[0, -1]])
         return cls(descending, low, (high - low) / (len(values) - 1))
 
+    @classmethod
+    def along(cls, first: float, step: float, count: int) -> "Axis":
+        """From the coordinate of its first value, and the step to the next."""
+        return cls(bool(step < 0), float(min(first, first + step * (count - 1))), float(abs(step)))
+
     @property
     def uneven(self) -> bool:
         return self.descending is not None and self.step is None

@@ -53,10 +53,7 @@ def geometry_of(raster: rasterio.DatasetReader, located: bool) -> Geometry:
         raise InputError("its cells have no size, or no finite place. Export the grid again.")
     if abs(t.b) > 1e-9 * abs(t.a) or abs(t.d) > 1e-9 * abs(t.e):
         return replace(geometry, irregular="its grid is rotated")
-    rows, columns = (
-        Axis(step < 0, min(corner, corner + step * count) + abs(step) / 2, abs(step))
-        for corner, step, count in ((t.f, t.e, raster.height), (t.c, t.a, raster.width))
-    )
+    rows, columns = Axis.along(t.f + t.e / 2, t.e, raster.height), Axis.along(t.c + t.a / 2, t.a, raster.width)
     return replace(geometry, rows=rows, columns=columns, transposed=False, crs=raster.crs and raster.crs.to_wkt())
 
 

@@ -99,8 +99,10 @@ def _grid(header: named.Header) -> tuple[Shape | None, Geometry]:
     words, geometry = extension.split(), Geometry(transposed=False)
     if len(words) >= 9 and all(map(is_number, words[:9])):
         centres, steps = np.reshape([number(line, word) for word in words[3:9]], (2, 3))
-        along = [centres[i] + steps[i] * np.arange(counts[i]) for i in range(3) if counts[i] > 1]
-        geometry = replace(geometry, columns=Axis.of(along[0]), rows=Axis.of(along[1]))
+        if not (np.isfinite([centres, steps]).all() and steps[:2].all()):
+            raise InputError(f"line {line}: the grid's cells have no size, or no finite place. Mend the line.")
+        axes = [Axis.along(centres[i], steps[i], counts[i]) for i in range(3) if counts[i] > 1]
+        geometry = replace(geometry, rows=axes[1], columns=axes[0])
     return (nz, ny, nx), geometry
 
 

@@ -81,7 +81,7 @@ def is_conductivity(name: str) -> bool:
 
 def numbered(names: Sequence[str]) -> bool:
     """Whether the names differ only in their numbers, as real_1 and real_2 do."""
-    return len({re.sub(r"[-\d.,]+", "", name) for name in names}) == 1
+    return len({re.sub(r"\d[eE][-+]?\d|[-+\d.,]", "", name) for name in names}) == 1
 
 
 def logarithm(name: str) -> Logarithm | None:
