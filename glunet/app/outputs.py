@@ -28,8 +28,14 @@ def check_paths(written: Mapping[str, Path | None], read: list[Path | None]) -> 
             raise InputError(f"{option} {path}: give a file whose name ends in {', '.join(kinds[option])}.")
 
 
-def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractContextManager[Write]:
-    """The file of `-o`. What is not an earlier output is never overwritten."""
+@contextmanager
+def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[Write]:
+    """The file of `-o`. Entering refuses to overwrite what is not an earlier output."""
+    with _writer(path, fields, settings) as write:
+        yield write
+
+
+def _writer(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractContextManager[Write]:
     suffix = path.suffix.lower()
     if suffix in GEOTIFF:
         from glunet.io import geotiff

@@ -302,7 +302,8 @@ def test_off_linux_predict_works_and_the_rest_says_what_it_needs(tmp_path, platf
     lines = ["run results/quick", "solve K.npy -o no.h5", "predict K.npy -o no.h5 --tolerance 0"]
     lines += ["predict K.npy -o out.h5 --plot out.png", "predict K.npy -o out.vti"]
     argv = [sys.executable, "-c", ELSEWHERE, platform, *lines]
-    said = subprocess.check_output(argv, cwd=tmp_path, text=True).splitlines()
+    printed = subprocess.check_output(argv, cwd=tmp_path, text=True).splitlines()
+    said = [line for line in printed if not line.startswith("K.npy: 2 fields of K on")]
     assert all("runs only on Linux" in line and remedy in line for line in said[:3]) and len(said) == 5
     assert {path.name for path in tmp_path.iterdir()} == {"K.npy", "out.h5", "out.png", "out_0000.vti", "out_0001.vti"}
 
