@@ -15,6 +15,7 @@ import h5py
 import numpy as np
 import scipy.io
 import yaml
+from samples import geotiff
 
 from glunet.app import cli
 from glunet.core import config
@@ -94,6 +95,9 @@ def furnish(folder, pages):
     np.save(folder / "field.npy", K[0])
     np.save(folder / "fields.npy", K)
     scipy.io.savemat(folder / "stack.mat", {"K": K.transpose(1, 2, 0)})
+    for town in (each for each in pages.settings() if "units" in each):
+        (folder / "town.yaml").write_text(yaml.safe_dump(town))
+        geotiff(folder / "K.tif", K[:1, :20, :30], (100, 0, 512000, 0, -100, 5636000))
     models = folder / "results/site/models"
     models.mkdir(parents=True)
     shutil.copy(ROOT / "tests/released/0.1.0/multiscale.safetensors", models)
