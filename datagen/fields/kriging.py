@@ -110,7 +110,7 @@ class Kriging:
         variance = weights @ self._times_gram(weights)
         # Too small a field.variance is no evidence against the mean.
         scatter = weights @ (log_K - average) ** 2
-        variance *= max(1, scatter / self.covariance.variance)
+        variance *= max(1, scatter / (self.covariance.variance + weights @ self.measurements.error**2))
         return Mean(float(average), float(variance**0.5))
 
     @cached_property

@@ -36,9 +36,8 @@ class Padding(NamedTuple):
 
 
 def locate(rows: np.ndarray, errors: np.ndarray | float, grid: Grid) -> tuple[Measurements, Padding]:
-    """From rows of (x, y, K) in map coordinates. A row that is repeated counts once."""
-    table = np.column_stack([rows, np.broadcast_to(errors, len(rows))])
-    x, y, K, error = table[np.sort(np.unique(table, axis=0, return_index=True)[1])].T
+    """From rows of (x, y, K) in map coordinates."""
+    (x, y, K), error = rows.T, np.full(len(rows), errors, float)
     _check_reach(x, y, grid)
     row, column = _indices(y, 1, grid), _indices(x, 0, grid)
     ny, nx = grid.field_shape

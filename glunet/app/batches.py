@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 Batch = dict[str, np.ndarray]  # the arrays of an output file, by their names there
 Batches = Generator[Batch, None, None]  # closing one ends its workers
 FLOWS = "output", "lower", "upper"  # of a prediction
-NODAL = *FLOWS, "std"  # each is (n, 3, y, x)
 
 
 def solved(fields: Fields, settings: SolverSettings, names: Sequence[str] = ARRAYS) -> Batches:

@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from glunet.app.batches import NODAL, Batch
+from glunet.app.batches import Batch
 from glunet.core.errors import InputError
 from glunet.io import dataset, files, hdf5, overwriting, vtk
 from glunet.io.permeability import Fields
-from glunet.io.variables import Write
+from glunet.io.variables import NODAL, Write
 
 HDF5, NETCDF, GEOTIFF = (".h5", ".hdf5"), (".nc",), (".tif", ".tiff")
 PICTURES = ".png", ".pdf", ".svg"
@@ -28,33 +28,25 @@ def check_paths(written: Mapping[str, Path | None], read: list[Path | None]) -> 
             raise InputError(f"{option} {path}: give a file whose name ends in {', '.join(kinds[option])}.")
 
 
-@contextmanager
-def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[Write]:
+def data(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractContextManager[Write]:
     """The file of `-o`. Entering refuses to overwrite what is not an earlier output."""
-    with _writer(path, fields, settings) as write:
-        yield write
-
-
-def _writer(path: Path, fields: Fields, settings: Mapping[str, Any]) -> AbstractContextManager[Write]:
     suffix = path.suffix.lower()
     if suffix in GEOTIFF:
         from glunet.io import geotiff
 
         return geotiff.writer(path, fields.problem, len(fields), settings)
-    if suffix in vtk.SUFFIXES:
-        return _vtk(path, fields)
-    # Of our own files too, only a command's output is replaced: a case's data sets and results cost more to remake.
-    if overwriting.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
-        raise overwriting.in_the_way(path)
     if suffix in NETCDF:
         from glunet.io import netcdf
 
         return netcdf.writer(path, fields.problem, fields.source.numbers, settings)
-    return _hdf5(path, fields, settings)
+    return _hdf5(path, fields, settings) if suffix in HDF5 else _vtk(path, fields)
 
 
 @contextmanager
 def _hdf5(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[Write]:
+    # Of our own files too, only a command's output is replaced: a case's data sets and results cost more to remake.
+    if overwriting.holds_something(path) and hdf5.settings_of(path).get("command") not in ("solve", "predict"):
+        raise overwriting.in_the_way(path)
     with hdf5.create(path, settings) as file:
         dataset.describe(file, fields.problem)
         yield lambda start, batch: dataset.store(file, batch, start, len(fields))

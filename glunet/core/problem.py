@@ -35,14 +35,12 @@ class Problem:
         wells: Iterable[Well] | None = None,
         sides: Sequence[float | None] | None = None,
         at: At = Grid.at,
-        origin: Sequence[float] = Grid.origin,
-        crs: str | None = None,
     ) -> None:
         """What the same words give in YAML: with neither `wells` nor `sides`, the wells are the paper's.
 
         `sides` holds the pressure on the left, right, bottom and top, or None for no flow.
         """
-        config: dict[str, Any] = {"domain": {"size": size, "cells": cells, "at": at, "origin": origin, "crs": crs}}
+        config: dict[str, Any] = {"domain": {"size": size, "cells": cells, "at": at}}
         if wells is not None:
             config["wells"] = [vars(well) for well in wells]
         if sides is not None:

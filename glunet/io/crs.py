@@ -1,5 +1,6 @@
 """Coordinate reference systems, through pyproj. A problem holds its own as text."""
 
+import re
 from typing import TYPE_CHECKING
 
 from glunet.core.errors import InputError
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from pyproj import CRS
 
 IN_DEGREES = "the coordinates are degrees, which are not lengths. Reproject to a projected CRS, such as a UTM zone."
+LENGTHS = {"m": "m|met(re|er)s?", "km": "km|kilomet(re|er)s?", "ft": "ft|foot|feet"}
 
 
 def parse(text: str) -> "CRS":
@@ -21,16 +23,31 @@ def parse(text: str) -> "CRS":
         raise InputError(f"{text[:60]!r} is not a known CRS. Give a code such as EPSG:32632, or WKT.") from None
     if crs.is_geographic:
         raise InputError(f"in {crs.name}, {IN_DEGREES}")
+    if not (crs.is_projected or crs.is_engineering):
+        raise InputError(f"{crs.name} is no map's CRS. Give a projected one, such as a UTM zone.")
     return crs
 
 
-def check(text: str | None) -> None:
-    """Of `domain.crs`."""
+def check(text: str | None, length: str | None = None) -> None:
+    """Of `domain.crs` and `units.length`."""
     try:
         if text:
             parse(text)
     except InputError as error:
         raise InputError(f"domain.crs: {error}") from None
+    if text and length and contradicts(text, length):
+        raise InputError(
+            f"units.length is {length}, but the coordinates of {name(text)} are in {length_unit(text)}. "
+            "Nothing is converted, so give K, heads and rates in that unit too."
+        )
+
+
+def same(first: str, second: str) -> bool:
+    """Whatever the order of their axes, which a .prj file does not keep."""
+    if shortest(first) == shortest(second):
+        return True
+    one, other = (parse(text).to_wkt("WKT1_ESRI") for text in (first, second))
+    return parse(one) == parse(other)
 
 
 def shortest(text: str) -> str:
@@ -40,10 +57,19 @@ def shortest(text: str) -> str:
 
 
 def name(text: str) -> str:
-    return text if len(text) < 20 else parse(text).name
+    return text if len(text) < 20 else parse(text).name.replace("unknown", "a CRS without a name")
 
 
 def length_unit(text: str) -> str:
     """As UDUNITS spells it."""
-    unit = parse(text).axis_info[0].unit_name
-    return {"metre": "m", "kilometre": "km", "foot": "ft"}.get(unit, unit.replace(" ", "_"))
+    return short_unit(parse(text).axis_info[0].unit_name).replace(" ", "_")
+
+
+def short_unit(unit: str) -> str:
+    return next((short for short, spelled in LENGTHS.items() if re.fullmatch(spelled, unit, re.IGNORECASE)), unit)
+
+
+def contradicts(text: str, unit: str) -> bool:
+    """Whether a unit of length is known not to be that of a CRS. All feet count as one."""
+    own = "ft" if "foot" in length_unit(text) else length_unit(text)
+    return short_unit(unit) in LENGTHS and short_unit(unit) != own

@@ -36,7 +36,7 @@ def writer(path: Path, problem: Problem, count: int, settings: Mapping[str, Any]
     with files.atomic(path) as scratch:
 
         def write(start: int, batch: Mapping[str, np.ndarray]) -> None:
-            arrays = {name: values[0] for name, values in variables.of(batch).items()}
+            arrays = {name: values[0] for name, values in variables.of(batch, problem.grid).items()}
             scalars = {name: float(values) for name, values in arrays.items() if not values.ndim}
             scratch.write_bytes(_encode(_bands(arrays, problem.grid), problem.grid, tags | scalars))
 

@@ -11,8 +11,8 @@ from netCDF4 import Dataset
 
 from glunet.core.errors import InputError
 from glunet.core.grid import Grid
-from glunet.core.problem import Problem
-from glunet.io import crs, files, variables
+from glunet.core.problem import CHANNELS, Problem
+from glunet.io import crs, files, overwriting, variables
 
 
 @contextmanager
@@ -20,6 +20,8 @@ def writer(
     path: Path, problem: Problem, numbers: Sequence[int], settings: Mapping[str, Any]
 ) -> Iterator[variables.Write]:
     """`numbers` are those of the fields in their own file."""
+    if overwriting.holds_something(path) and not _is_ours(path):
+        raise overwriting.in_the_way(path)
 
     @contextmanager
     def writing() -> Iterator[None]:
@@ -30,11 +32,12 @@ def writer(
 
     def write(start: int, batch: Mapping[str, np.ndarray]) -> None:
         with writing():
-            for name, values in variables.of(batch).items():
-                if name not in file.variables and values.size:
+            for name, values in variables.of(batch, problem.grid).items():
+                if not values.size:  # there are no wells
+                    continue
+                if name not in file.variables:
                     _add_variable(file, name, values, problem.grid)
-                if values.size:
-                    file[name][start : start + len(values)] = values
+                file[name][start : start + len(values)] = values
 
     with files.atomic(path) as scratch:
         file = Dataset(scratch.absolute(), "w")
@@ -51,6 +54,15 @@ def writer(
             raise
         with writing():
             file.close()
+
+
+def _is_ours(path: Path) -> bool:
+    """xarray copies attributes into what a user derives from our file, but that has other variables."""
+    with suppress(OSError), Dataset(path.absolute()) as file:
+        names = file.variables.keys() - {"crs", "x", "y", "x_node", "y_node"}
+        always = {"realization", "cell_pressure", "K", *CHANNELS}
+        return getattr(file, "source", "") == variables.SOFTWARE and always <= names <= {*always, *variables.VARIABLES}
+    return False
 
 
 def _add_coordinates(file: Dataset, grid: Grid, numbers: Sequence[int]) -> None:

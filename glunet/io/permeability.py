@@ -43,10 +43,11 @@ class Fields:
         count = f"{len(self):,} of its {source.stack.count:,}" if len(self) < source.stack.count else f"{len(self):,}"
         quantity = {None: "K", math.e: "ln K", 10: "log10 K"}[self.base]
         ny, nx = grid.field_shape
-        line = "column" if source.transposed else "row"
+        ends = ("lowest", "highest") if source.geometry.sorted_by else ("first", "last")
+        line = source.geometry.sorted_by or ("column" if source.transposed else "row")
         parts = [
             f"{count} field{'s' * (source.stack.count > 1)} of {quantity} on {ny}×{nx} {grid.at} (y×x)",
-            f"the {'last' if source.north_first else 'first'} {line} is south",
+            f"the {ends[source.north_first]} {line} is south",
             grid.extent + (f" in {crs.name(grid.crs)}" if grid.crs else ""),
             wells_in_words(self.default_wells),
         ]
@@ -115,7 +116,9 @@ def open_fields(
         at = Grid(at=at or problem.get("domain", {}).get("at", file.stack.at)).at
         with blame(file.stack.name):
             placed, base = place(problem, file.geometry, file.shape, at), _base(file.stack, settings.log)
-        yield Fields(file, Problem.for_field(placed, file.shape, at), base, not has_conditions(problem))
+        found = Problem.for_field(placed, file.shape, at)
+        crs.check(found.grid.crs, found.grid.units.length)
+        yield Fields(file, found, base, not has_conditions(problem))
 
 
 def _base(stack: Stack, log: bool) -> float | None:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from glunet.core.grid import Grid
+from glunet.core.inactive import active_cells
 from glunet.core.problem import CHANNELS
 from glunet.core.solution import in_cells
 
 Write = Callable[[int, dict[str, np.ndarray]], None]  # a batch, and the place of its first field
 
-FLOWS = "output", "std", "lower", "upper"  # each is (n, 3, y, x)
+NODAL = "output", "std", "lower", "upper"  # each is (n, 3, y, x)
 SOFTWARE = "glunet"
 
 # What each is, and its unit. With units of both length and time, K is a hydraulic conductivity and p a head.
@@ -28,13 +29,19 @@ VARIABLES = {
     "solved": ("answered by finite elements", "1"),
 }
 STATISTICS = {"std": "standard deviation", "lower": "lower end of the interval", "upper": "upper end of the interval"}
+VARIABLES |= {
+    f"{channel}_{ending}": (f"{statistic} of the {VARIABLES[channel][0]}", VARIABLES[channel][1])
+    for channel in CHANNELS
+    for ending, statistic in STATISTICS.items()
+}
 
 
-def of(batch: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def of(batch: Mapping[str, np.ndarray], grid: Grid) -> dict[str, np.ndarray]:
     """Each has the fields on its first axis. A prediction gets its cells' pressure from the nodes."""
-    arrays = {"cell_pressure": in_cells(batch["output"][:, 0]), "K": batch["input"][:, 0]}
+    K = batch["input"][:, 0]
+    arrays = {"cell_pressure": np.where(active_cells(K, grid), in_cells(batch["output"][:, 0]), np.nan), "K": K}
     for name, values in batch.items():
-        if name in FLOWS:
+        if name in NODAL:
             ending = "" if name == "output" else f"_{name}"
             arrays |= {f"{channel}{ending}": values[:, i] for i, channel in enumerate(CHANNELS)}
         elif name != "input":
@@ -44,9 +51,8 @@ def of(batch: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def attributes(name: str, grid: Grid) -> dict[str, str]:
     """CF's `long_name`, and `units` where they are known."""
-    quantity, _, statistic = name.rpartition("_")
-    about, unit = VARIABLES[quantity if statistic in STATISTICS else name]
-    described = {"long_name": f"{STATISTICS[statistic]} of the {about}" if statistic in STATISTICS else about}
+    about, unit = VARIABLES[name]
+    described = {"long_name": about}
     if unit == "1" or (grid.units.length and grid.units.time):
         described["units"] = unit.format_map(grid.units.given())
     return described

@@ -138,6 +138,15 @@ def test_an_honest_mean_is_not_refused(count, kernel):
             Kriging(covariance, Measurements(points, log_K, 0 * log_K)).check_mean(2.0 - np.log(86400))
 
 
+def test_large_errors_do_not_hide_a_wrong_mean():
+    _, places = scattered(200, 48)
+    rows = np.c_[places, np.exp(np.random.default_rng(0).normal(2, np.hypot(0.5, 2), 200))]
+    field, grid = FieldSettings(length=0.02, variance=0.25), Problem(cells=(48, 48)).grid
+    Prior.build(replace(field, mean=2), grid, rows, 2)
+    with pytest.raises(InputError, match=r"field\.mean .* ± 0\.1[56]"):  # √(4.25 / 200) = 0.146, were they independent
+        Prior.build(replace(field, mean=2 / np.log(10)), grid, rows, 2)
+
+
 def test_many_measurements_tell_feet_from_metres():
     _, places = scattered(500, 48)
     K = np.exp(np.random.default_rng(0).normal(2, 1, 500))
@@ -225,7 +234,7 @@ def test_noisy_shared_and_outside_measurements_give_the_gaussian_posterior(mean,
 def test_exact_measurements_at_one_node_give_their_geometric_mean():
     rows = np.array([[100, 100, 5], [106, 103, 5.5], [106, 103, 5.5], [400, 300, 2]])
     drawn = Prior.build(FieldSettings(length=150, terms=50), SITE.grid, rows).draw(0, "test", 0, 3)
-    np.testing.assert_allclose(np.exp(drawn[:, 4, 4]), np.sqrt(5 * 5.5), rtol=1e-5)
+    np.testing.assert_allclose(np.exp(drawn[:, 4, 4]), np.cbrt(5 * 5.5 * 5.5), rtol=1e-5)
 
 
 @pytest.mark.parametrize("mean", [0, 1.2, None])

@@ -28,6 +28,8 @@ PERMX = "PERMX\n" + table(K, " ") + "/\n"
         UNIFORM + "END\nMULTIPLY\n PERMX 2 /\n/\n",
         UNIFORM + "PORO\n16*0.2 /\nMULTIPLY\n PORO 1.1 /\n PERMZ 0.1 /\n/\nEQUALS\n NTG 0.9 /\n/\n",
         "\ufeff" + UNIFORM.lower().replace("\n", "\r\n") + "FACIES_07\r\n16*2 /\r\n\x1a",
+        UNIFORM + "PORO\n16*0.2 /\nMAXVALUE\n PORO 0.1 /\n/\nBOX\n1 1 1 4 1 1 /\nMULTPV\n4*1000 /\nENDBOX\n",
+        UNIFORM + "BOX\n1 4 1 2 1 1 /\nPORO\n8*0.2 /\nBOX\n1 4 3 4 1 1 /\nPORO\n8*0.3 /\nENDBOX\n",
         SQUARE + "BOX\n1 4 1 4 1 1 /\nPERMX\n16*1D2 /\nENDBOX\n",
     ],
 )
@@ -43,6 +45,8 @@ def test_spellings_of_a_uniform_field(text):
         ("ACTNUM\n 1 15* /\n", r"N\*, sets or changes ACTNUM"),
         ("CARFIN\nA 1 1 1 1 1 1 4 4 1 /\nPORO\n16*0 /\nENDFIN\n", "CARFIN"),
         ("PORO\n16*0,2 /\n", "PORO has 17 values"),
+        ("BOX\n1 4 1 2 1 1 /\nPORO\n8*0.2 /\nENDBOX\n", "BOX sets or changes PORO"),
+        ("EQUALS\n DX 100 /\n/\n", r"by EQUALS, DX is edited.*domain\.size"),
         ("SCALEK\n PERMX 2 /\n", "SCALEK"),
         ("PYINPUT\nraise SystemExit\nPYEND\n", "PYINPUT"),
         ("INCLUDE\n'A.DATA' /\n", "includes itself"),
@@ -82,7 +86,11 @@ def test_a_section_has_its_top_layer_on_top(dimensions):
 def test_a_corner_point_grid_lies_where_its_pillars_and_map_axes_say():
     pillars = [(10 * i, 5 * j, 0, 10 * i, 5 * j, 1) for j in range(7) for i in range(9)]
     grid = f"SPECGRID\n8 6 1 1 F /\nCOORD\n{table(pillars, ' ')}/\nZCORN\n192*0 192*1 /\n{PERMX}"
-    values, found = read(saved("a.grdecl", "MAPAXES\n512000 5633000 512000 5634030 513000 5634030 /\n" + grid))
+    axes = "MAPUNITS\nMETRES /\nMAPAXES\n512000 5633000 512000 5634030 513000 5634030 /\n"
+    assert read(saved("a.grdecl", f"{axes}GRIDUNIT\nMETRES MAP /\n{grid}"))[1].origin == (0, 0)
+    with pytest.raises(InputError, match="MAPUNITS"):
+        read(saved("a.grdecl", f"{axes}GRIDUNIT\nFEET /\n{grid}"))
+    values, found = read(saved("a.grdecl", f"{axes}GRIDUNIT\nMETRES /\n{grid}"))
     assert_array_equal(values[0], K[::-1])  # its y axis points south
     assert (found.origin, found.size) == ((512000, 5634000), (80, 30))
     with pytest.raises(InputError, match="MAPAXES, its grid is uneven, tilted or rotated"):
@@ -112,6 +120,10 @@ PIECES = [
     "SKIP\nACTNUM\n 16*0 /\nENDSKIP",
     "BOX\n1 2 1 2 1 1 /\nPERMX\n4*9 /\nENDBOX",
     "BOX\n1 2 1 2 1 1 /\nPERMY\n4*9 /\nENDBOX",
+    "BOX\n1 2 1 2 1 1 /\nMULTPV\n4*9 /\nENDBOX",
+    "BOX\n1 2 1 2 1 1 /\nNTG\n0 3*1 /\nENDBOX",
+    "MAXVALUE\n PORO 0.1 /\n/",
+    "MINVALUE\n PORO 0.5 /\n/",
     "INCLUDE\n 'more.inc' /",
     "-- MULTIPLY\nNOECHO",
     "RPTGRID\n PERMX /",

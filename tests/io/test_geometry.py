@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import flopy
+import h5py
 import netCDF4
 import numpy as np
 import pandas as pd
@@ -77,6 +78,8 @@ def test_esri_grids_as_gdal_writes_them_with_their_prj():
     check("a.asc", crs="EPSG:32632", expected=HOLED)
     saved("a.asc.gz", gzip.compress(Path("a.asc").read_bytes()))
     check("a.asc.gz", crs="EPSG:32632", expected=HOLED)
+    geotiff("north first.asc", K[None, ::-1], crs="EPSG:31467", driver="AAIGrid")  # a .prj loses the axes' order
+    check("north first.asc", crs="EPSG:31467", domain={"crs": "EPSG:31467"})
     saved("a.prj", "a projection")
     with pytest.raises(InputError, match=r"a\.prj"):
         read("a.asc")
@@ -86,6 +89,7 @@ def test_esri_grids_as_gdal_writes_them_with_their_prj():
     "text",
     [
         ESRI + NORTH_FIRST,
+        "# made up\n" + ESRI + NORTH_FIRST,
         "\ufeff" + (ESRI.upper() + NORTH_FIRST).replace("\n", "\r\n"),
         ESRI.replace("corner 512000", "center 512005").replace("corner 5634000", "center 5634005") + NORTH_FIRST,
         ESRI + NORTH_FIRST.replace(".", ","),
@@ -97,7 +101,9 @@ def test_esri_grids_as_others_write_them(name, text):
     check(saved(name, text), ((512000, 5634000), (80, 60)))
 
 
-def test_grass_grids():
+def test_grass_grids_and_words_for_no_data():
+    text = ESRI.replace("-9999", "NA") + NORTH_FIRST.replace("61.5", "NA")
+    check(saved("a.asc", text), ((512000, 5634000), (80, 60)), expected=np.where(K == 61.5, 0, K))
     check(saved("a.asc", GRASS + NORTH_FIRST.replace("33.5", "*")), expected=HOLED)
     header = GRASS + "null: -1\ntype: double\nmultiplier: 2\n"
     check(saved("a.txt", header + NORTH_FIRST.replace("33.5", "-1")), expected=2 * HOLED)
@@ -149,6 +155,63 @@ def test_netcdf_stacks_names_and_crs():
         file["column"].units = file["row"].units = "km"
     with pytest.raises(InputError, match="in km"):
         read("a.nc", key="K")
+
+
+@pytest.mark.parametrize("dimensions", [("ny", "nx"), ("nx", "ny")])
+@pytest.mark.parametrize("called", [("y", "x"), ("yc", "xc")])
+def test_netcdf_whose_coordinates_are_not_named_after_their_dimensions(dimensions, called):
+    data = xr.Dataset({"K": (("ny", "nx"), K[::-1]), called[0]: ("ny", Y[::-1]), called[1]: ("nx", X)})
+    data.transpose(*dimensions).to_netcdf("a.nc")
+    check("a.nc")
+
+
+def test_netcdf_with_depths_or_with_counters():
+    depth = "depth", 2.5 + 5 * np.arange(6), {"positive": "down"}
+    xr.DataArray(K[::-1], {"depth": depth, "x": X}, ("depth", "x"), name="K").to_netcdf("a.nc")
+    check("a.nc", ((512000, -30), (80, 30)))
+    xr.DataArray(K[::-1], {"row": np.arange(1, 7), "col": np.arange(1, 9)}, name="K").to_netcdf("a.nc")
+    check("a.nc", ((0, 0), (3, 2)), rows="north", domain={"size": [3, 2]})
+
+
+def test_what_netcdf_attributes_say():
+    np.log10(array()).assign_attrs(units="log10(m/d)", long_name="logarithm of K").to_netcdf("a.nc")
+    check("a.nc")
+    array().assign_attrs(long_name="K, back-transformed from log10").to_netcdf("a.nc")
+    check("a.nc")
+    for mapping, crs in ({"GeoTransform": "0 1 0 0 0 1"}, None), ({"epsg_code": "EPSG:32632"}, "EPSG:32632"):
+        array().assign_coords(spatial_ref=((), 0, mapping)).to_netcdf("a.nc")
+        check("a.nc", crs=crs)
+    array().to_dataset().assign_attrs(GMT_version="6.5.0").to_netcdf("a.nc")
+    check("a.nc", ((512005, 5634002.5), (70, 25)), at="nodes")
+    for attributes, cause in ({"units": "1e-5 m s-1"}, "may scale"), ({"long_name": "log-transformed K"}, "--log"):
+        array().assign_attrs(attributes).to_netcdf("a.nc")
+        with pytest.raises(InputError, match=cause):
+            read("a.nc")
+
+
+def test_hdf5_with_scales_that_place_nothing():
+    with h5py.File("a.h5", "w") as file:
+        file["K"], file["member"] = [K, K], [0, 1]
+        file["member"].make_scale()
+        file["K"].dims[0].attach_scale(file["member"])
+    check("a.h5", None, at="nodes", expected=[K, K])
+    array().rename(x="lon", y="lat").to_netcdf("a.h5", engine="netcdf4")
+    check("a.h5", ((0, 0), (3, 2)), at="nodes", domain={"size": [3, 2]})
+
+
+@pytest.mark.filterwarnings("ignore:The program")
+def test_netcdf_as_flopy_writes_it():
+    model = flopy.modflow.Modflow()
+    flopy.modflow.ModflowDis(model, 1, 6, 8, delr=10, delc=5)
+    flopy.modflow.ModflowBas(model)
+    conductivity = flopy.modflow.ModflowLpf(model, hk=K[::-1]).hk
+    model.modelgrid.set_coord_info(512000, 5634000, crs="EPSG:32632")
+    conductivity.export("a.nc")
+    check("a.nc", key="hk")
+    model.modelgrid.set_coord_info(512000, 5634000, angrot=20, crs="EPSG:32632")
+    conductivity.export("b.nc")
+    with pytest.raises(InputError, match="rotated"):
+        read("b.nc", key="hk")
 
 
 def test_netcdf_as_gdal_writes_it():
@@ -219,13 +282,35 @@ def test_columns_with_a_row_of_units_or_a_logarithm():
         read(saved("a.csv", "x,y,z,logK\n" + table(row[:4] for row in rows)))
 
 
+def test_points_without_names_or_under_indices():
+    rasterio.shutil.copy(geotiff("a.tif", K[None, ::-1]), "a.txt", driver="XYZ")
+    check("a.txt", asked_at="cells")
+    check(saved("b.txt", "X Y Z\n" + Path("a.txt").read_text()), asked_at="cells")
+    points = np.loadtxt("a.txt")
+    for text in table(np.c_[points, points]), table(np.c_[1.0 + np.arange(48), points]), "v,u,K\n" + table(points):
+        with pytest.raises(InputError, match="Name them x and y"):
+            read(saved("a.csv", text))
+    by_columns = [(i + 1, j + 1, K[5 - i, j]) for j in range(8) for i in range(6)]
+    check(saved("a.csv", "Row,Col,K\n" + table(by_columns)), None, at="nodes", rows="north")
+
+
+def test_labels_in_words_or_under_a_zero():
+    pd.DataFrame(K, [f"y={y}" for y in Y], [f"x={x}" for x in X])[::-1].to_csv("a.csv")
+    check("a.csv", None, at="nodes")
+    with pytest.raises(InputError, match="line 1: this row and the first column look like x and y"):
+        read(saved("a.csv", table([[0, *X], *np.c_[Y, K]])))
+    check(saved("a.csv", table(K - 11.5)), None, at="nodes", expected=K - 11.5)
+    with pytest.raises(InputError, match="Surfer"):
+        read(saved("a.txt", "DSAA\n8 6\n0 7\n0 5\n11.5 68.5\n" + table(K, " ")))
+
+
 def test_files_that_state_nothing_follow_the_options():
     check(saved("a.dat", NORTH_FIRST), None, at="nodes", rows="north")
     check(saved("a.txt", table(K.T, " ")), None, at="nodes", transpose=True)
     check(saved("a.txt", table(K[::-1].T.ravel())), None, at="nodes", transpose=True, rows="north", shape=(6, 8))
     check(saved("a.txt.gz", gzip.compress(table(K, " ").encode())), None, at="nodes")
     np.save("a.npy", [n * K.T for n in range(1, 7)])
-    check("a.npy", None, at="nodes", expected=[K, 3 * K, 4 * K, 6 * K], transpose=True, fields="0,2-3,5")
+    check("a.npy", None, at="nodes", expected=[K, 3 * K, 4 * K, 6 * K], transpose=True, fields="5,0,2-3")
     for fields, cause in ("6", "last is 5"), ("1,0-2", "twice"), ("3-1", "will not do"), ("a", "will not do"):
         with pytest.raises(InputError, match=cause):
             read("a.npy", fields=fields)
@@ -235,6 +320,14 @@ def test_gslib_under_any_name_and_with_its_programs_geometry():
     check(saved("a.dat", "8 6 1\n1\nperm\n" + table(K.ravel())), None)
     header = "SGSIM\n1 8 6 1 512005.0 5634002.5 0.5 10.0 5.0 1.0 1\nvalue\n"
     check(saved("a.gslib", header + table(K.ravel())))
+
+
+def test_gslib_layers_with_coordinates_as_petrel_names_them():
+    columns = [f"{name} unit1 scale1" for name in ("k_index", "x_coord", "y_coord", "Perm")]
+    rows = [(k, x, y, k * K[i, j]) for i, y in reversed(list(enumerate(Y))) for j, x in enumerate(X) for k in (1, 2, 3)]
+    for title, shape in ("8 6 3", None), ("PETREL: Properties", (3, 6, 8)):
+        path = saved("a.gslib", table([title, 4, *columns]) + table(rows, " "))
+        check(path, expected=[K, 2 * K, 3 * K], shape=shape, key="Perm")
 
 
 @pytest.mark.filterwarnings("ignore:The program")
@@ -248,7 +341,11 @@ def test_modflow_arrays_as_flopy_writes_them():
     aquifer = flopy.mf6.ModflowGwf(simulation)
     flopy.mf6.ModflowGwfdis(aquifer, nrow=6, ncol=8)
     entry = flopy.mf6.ModflowGwfnpf(aquifer, k={"data": K[None, ::-1] / 2, "factor": 2.0, "iprn": 1}).k.get_file_entry()
-    check(saved("a.txt", entry.split("\n", 1)[1]), None)
+    check(saved("a.txt", entry), None)
+    aquifer.npf.k.set_data(K[None, ::-1])
+    aquifer.npf.set_all_data_external()
+    aquifer.npf.write()
+    check("mf6/model.npf_k.txt", None)
 
 
 def test_modflow_arrays_as_people_write_them():
@@ -261,6 +358,15 @@ def test_modflow_arrays_as_people_write_them():
     assert_array_equal(read(saved("a.ref", wrapped), shape=(6, 40))[0], [wide[::-1]])
     with pytest.raises(InputError, match="wrapped at 20"):
         read("a.ref")
+    check(saved("a.txt", "Layer 1\nINTERNAL 0.1 (FREE) -1\n" + NORTH_FIRST), None, expected=K / 10)
+    for text, shape, cause in [
+        (table(wide.reshape(-1, 8), " "), None, "wrapped at 8"),
+        (f"{NORTH_FIRST}\n{NORTH_FIRST}", None, "2 equal blocks"),
+        (NORTH_FIRST, (8, 6), "contradicts"),
+        ("# log10 K\n" + NORTH_FIRST, None, "may change the values"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read(saved("a.ref", text), shape=shape)
     repeats = saved("a.txt", "6*1.5\n3*1.5 3*2\n" * 3)
     assert_array_equal(read(repeats, shape=(6, 6))[0], [[[1.5] * 6, [1.5] * 3 + [2] * 3] * 3])
     with pytest.raises(InputError, match="repeats"):
@@ -282,6 +388,15 @@ def test_modflow_arrays_as_people_write_them():
         "# log10 K",
         "ln K",
         "nodata 9999",
+        "Layer 1\n        11     0.001(8F10.3)  -1",
+        "K x 1000",
+        "values in units of 0.001 m/d",
+        "MULT 0.001",
+        "_FillValue = 9999",
+        "9999 = no data",
+        "Mean log10 K",
+        "K in ln(m/d)",
+        "natural log of K",
     ],
 )
 def test_a_title_that_may_change_the_values_is_refused(title):
@@ -305,12 +420,21 @@ def test_a_problem_must_agree_with_a_file_that_is_on_the_map():
         ({"domain": {"origin": [0, 0]}}, r"its origin is \[512000, 5634000\]"),
         ({"domain": {"crs": "EPSG:32633"}}, "its crs is EPSG:32632"),
         ({"domain": {"crs": "UTM please"}}, "domain.crs: .* not a known CRS"),
+        ({"domain": {"crs": "EPSG:5703"}}, "domain.crs: .* no map's CRS"),
         ({"domain": {"cells": [6, 8]}}, "domain.cells"),
         ({"rows": "south"}, "contradict --rows south"),
         ({"transpose": True}, "--transpose contradicts"),
     ]:
         with pytest.raises(InputError, match=cause):
             read(path, **settings)
+
+
+@pytest.mark.parametrize(("crs", "right", "wrong"), [("EPSG:32632", "metres", "ft"), ("EPSG:2263", "feet", "m")])
+def test_the_unit_of_length_must_be_that_of_the_crs(crs, right, wrong):
+    geotiff("a.tif", K[None], crs=crs)
+    assert np.isfinite(glunet.solve("a.tif", {"units": {"length": right}})).all()
+    with pytest.raises(InputError, match=f"units.length is {wrong}, but the coordinates of {crs}"):
+        glunet.solve("a.tif", {"units": {"length": wrong}})
 
 
 def test_a_given_domain_wins_over_a_tables_coordinates():

@@ -16,6 +16,7 @@ from samples import K, geotiff, read
 
 import glunet
 from glunet.app.cli import main
+from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.solution import Solution
 
@@ -87,10 +88,27 @@ def test_an_output_serves_as_an_input_and_replaces_only_an_output(run, name):
     values, grid = read(run(name))
     assert_array_equal(values, [HOLED])
     assert (grid.origin, grid.size, grid.crs, grid.at) == ((512000, 5634000), (80, 30), "EPSG:32632", "cells")
+    assert read(name, {"size": [80, 30]})[1].crs == "EPSG:32632"
+    with pytest.raises(InputError, match="--transpose contradicts"):
+        read(name, transpose=True)
     theirs = Path(name).with_stem("theirs")
     geotiff(theirs, K[None]) if name == "out.tif" else xr.DataArray(K).to_netcdf(theirs, engine="netcdf4")
     with pytest.raises(SystemExit, match="not overwritten"):
         run(str(theirs))
+
+
+def test_what_a_user_derives_from_an_output_is_not_overwritten(run):
+    data = xr.load_dataset(run("out.nc"))
+    for derived in data.assign(mine=2 * data.K), data[["K"]], data.mean("realization", keep_attrs=True):
+        derived.to_netcdf("mine.nc")
+        with pytest.raises(SystemExit, match="not overwritten"):
+            run("mine.nc")
+
+
+@pytest.mark.parametrize("tolerance", ["0.05", "inf"])
+def test_a_prediction_has_no_head_in_an_inactive_cell(run, tolerance):
+    data = xr.load_dataset(run("out.nc", "--tolerance", tolerance, command="predict"))
+    assert_array_equal(np.isnan(data.cell_pressure[0]), HOLED == 0)
 
 
 def test_predictions_on_nodes_in_a_stack(run):

@@ -29,6 +29,9 @@ def read(source, **settings):
         "X,Y,Porosity,Perm\n0.25,0.5,0.1,1.5\n0.75,0.125,0.2,20\n",
         "Test holes\n4\nEast\nNorth\nPerm\nWeight\n0.25 0.5 1.5 1.0\n0.75 0.125 20 0.8\n",
         "x (m)  y (m)  K (m per day)\n" + table(POINTS, " "),
+        "No,x,y,K,Lithology\n1,0.25,0.5,1.5,fine silty sand\n2,0.75,0.125,20,medium to coarse sand\n",
+        "i,j,k,x,y,PERMX\n3,4,1,0.25,0.5,1.5\n5,6,2,0.75,0.125,20\n",
+        "x,y,kf (m/s),K (mg/l),Conductivity (uS/cm)\n0.25,0.5,1.5,3,500\n0.75,0.125,20,4,600\n",
         "lon,lat,x,y,K\n9,50,0.25,0.5,1.5\n9,51,0.75,0.125,20\n",
         *(
             f"{header}\n{table(POINTS)}"
@@ -49,7 +52,7 @@ def test_headers(text):
     ("name", "settings", "expected"),
     [
         *((name, {}, 10**1.5) for name in ("K (log10)", "log10 K", "log10(K)", "Log10_Perm", "lg K", "K_log10")),
-        *((name, {}, np.exp(1.5)) for name in ("lnK", "ln K (m/d)", "LN(K)")),
+        *((name, {}, np.exp(1.5)) for name in ("lnK", "ln K (m/d)", "LN(K)", "K (m/d) ln")),
         *((name, {"log10": True}, 10**1.5) for name in ("K", "log K", "log10 K")),
         ("Lugeon", {"key": "lugeon"}, 1.5),
     ],
@@ -86,7 +89,10 @@ def test_a_workbook_with_errors():
         ("x,y,k (m2)\n1,2,1e-13\n3,4,2e-13\n5,6,9999\n", "line 4: 9999 .* missing value"),
         ("x;y;K\n1.100;200;12\n300;400;1.500\n", "line 2: the point in '1.100' may mark decimals or thousands"),
         ("x,y,logK\n1,2,3\n", "not of its base"),
-        ("x,y,K (1e-5 m/s)\n1,2,3\n", "may scale the values"),
+        *(
+            (f"x,y,{name}\n1,2,3\n", "may scale the values")
+            for name in ("K (1e-5 m/s)", "-log10 K", "K (m/s) 10^-5", "K (E-5 m/s)", "K (x1000 m/d)", "K (10³ m/d)")
+        ),
         ("K in 10^-6 m/s\nx,y,K\n1,2,3\n", "line 1: .* may change the values"),
         ("lon,lat,K\n9,50,3\n", "degrees"),
         ("x,y,Kh,Perm\n1,2,3,4\n", "several columns may be K: Kh, Perm"),

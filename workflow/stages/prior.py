@@ -20,7 +20,7 @@ def write_prior(
     provenance: Provenance,
     measurements: Path | None = None,
 ) -> None:
-    crs.check(grid.crs)
+    crs.check(grid.crs, grid.units.length)
     ny, nx = grid.field_shape
     understood = [f"Random fields on {ny}×{nx} {grid.at} (y×x)", grid.extent]
     measured: tuple = ()

@@ -49,6 +49,9 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
         raise InputError(f"there is no keyword {wanted}. Put it above the values, or name a plain list .txt.")
 
     arrays, faults = _arrays(keywords, [wanted, *VOLUMES, *eclipse_grid.KEYWORDS], grid or shape)
+    for name in _harmless(keywords, math.prod(grid or shape or ())) - {wanted}:
+        del arrays[name]
+        faults.pop(name, None)
     for name in wanted, *VOLUMES:
         if name in arrays and not arrays[name].all() and _has_defaults(plain, name):
             raise _edited("a default, N*,", name)
@@ -142,6 +145,15 @@ def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[
     return arrays, faults
 
 
+def _harmless(keywords: list[Any], cells: int) -> set[str]:
+    """The pore volumes that are given, in whatever parts, and make no cell inactive."""
+    parts = {name: [_numbers(each) for each in keywords if each.name == name] for name in VOLUMES}
+    positive = {name for name, given in parts.items() if given and all(map(np.all, given))}
+    # A cell that gets no porosity, from a box or from the layer above, is inactive.
+    boxed = any(each.name == "BOX" for each in keywords)
+    return positive - {"PORO"} if boxed and sum(map(len, parts["PORO"])) < cells else positive
+
+
 def _item(name: str, record: Any, place: int) -> Any:
     item = record[place]
     try:
@@ -170,7 +182,7 @@ def _edits(keywords: list[Any]) -> list[tuple[str, str, Any]]:
 def _check_edits(keywords: list[Any], wanted: str, arrays: dict[str, np.ndarray]) -> None:
     """An edit of a pore volume does no harm if it leaves the same cells active."""
     for name, target, record in _edits(keywords):
-        keeps_zeros = name == "MULTIPLY" or (name == "EQUALS" and np.all(arrays.get(target, 1)))
+        keeps_zeros = name in ("MULTIPLY", "MAXVALUE") or (name in ("EQUALS", "MINVALUE") and target not in arrays)
         if target == wanted or (target in VOLUMES and not (keeps_zeros and _item(name, record, 1) > 0)):
             raise _edited(name, target)
 

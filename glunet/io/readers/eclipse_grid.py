@@ -1,5 +1,6 @@
 """Where the cells of an Eclipse grid lie: from their sizes, or from the pillars and corners of a corner-point grid."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,10 +12,14 @@ from glunet.io.readers.stack import Shape
 
 SIZES = ("DZ", "DZV"), ("DY", "DYV"), ("DX", "DXV")  # along each axis of (z, y, x): for each cell, and for each slice
 KEYWORDS = *(name for pair in SIZES for name in pair), "COORD", "ZCORN", "MAPAXES"
+UNITS = {"METRIC": "METRES", "FIELD": "FEET", "LAB": "CM"}  # of length, in each of a deck's systems
 
 
 class Irregular(Exception):
-    """The grid is not one of equal cells along x and y. The argument names the keyword that says so."""
+    """By this keyword, the grid is not known to be one of equal cells along x and y."""
+
+    def __init__(self, keyword: str, fault: str = "its grid is uneven, tilted or rotated") -> None:
+        super().__init__(f"by {keyword}, {fault}")
 
 
 def geometry(arrays: Mapping[str, np.ndarray], edited: Mapping[str, str], grid: Shape, keywords: list[Any]) -> Geometry:
@@ -25,13 +30,13 @@ def geometry(arrays: Mapping[str, np.ndarray], edited: Mapping[str, str], grid: 
         if any(keyword.name == "RADIAL" for keyword in keywords):
             raise Irregular("RADIAL")
         for name in {"COORD", *(name for axis in plane for name in SIZES[axis])} & edited.keys():
-            raise Irregular(f"{edited[name]} on {name}")
+            raise Irregular(edited[name], f"{name} is edited, and edits are not applied")
         if "COORD" in arrays:
             rows, columns = _corner_points(arrays, grid, plane, keywords)
         else:
             rows, columns = (_from_sizes(arrays, axis) for axis in plane)
     except Irregular as cause:
-        return Geometry(north_first=section, irregular=f"by {cause}, its grid is uneven, tilted or rotated")
+        return Geometry(north_first=section, irregular=str(cause))
     return Geometry(rows, columns, north_first=section)
 
 
@@ -61,11 +66,13 @@ def _corner_points(arrays: Mapping[str, np.ndarray], grid: Shape, plane: list[in
         rows = _from_faces(np.vstack([layers[::2], layers[-1:]]), "ZCORN")
         return [replace(axis, descending=None, low=(axis.step or 0) / 2) for axis in (rows, columns)]
 
-    units = next((keyword[0] for keyword in keywords if keyword.name == "GRIDUNIT"), None)
-    on_map = units is not None and units[1].get_str(0).strip().upper() == "MAP"
+    grid_unit, map_unit = _words(keywords, "GRIDUNIT"), _words(keywords, "MAPUNITS")
     name = "COORD"
-    if "MAPAXES" in arrays and not on_map:
+    if "MAPAXES" in arrays and "MAP" not in grid_unit:
         name = "COORD and MAPAXES"
+        grid_unit = grid_unit or [UNITS[keyword.name] for keyword in keywords if keyword.name in UNITS]
+        if grid_unit and map_unit and grid_unit[0][0] != map_unit[0][0]:  # METRES and METERS are one
+            raise Irregular("MAPUNITS", "its map has another unit than its grid")
         if len(arrays["MAPAXES"]) != 6:
             raise Irregular("MAPAXES")
         on_y, origin, on_x = arrays["MAPAXES"].reshape(3, 2)
@@ -74,6 +81,11 @@ def _corner_points(arrays: Mapping[str, np.ndarray], grid: Shape, plane: list[in
         ex, ey = ((point - origin) / np.linalg.norm(point - origin) for point in (on_x, on_y))
         x, y = (origin[i] + x * ex[i] + y * ey[i] for i in (0, 1))
     return [_from_faces(y, name), _from_faces(x.swapaxes(0, 1), name)]
+
+
+def _words(keywords: list[Any], name: str) -> list[str]:
+    """The items of a keyword that are not left to their defaults."""
+    return [word for each in keywords if each.name == name for word in re.findall("[A-Z]+", str(each).upper())[1:]]
 
 
 def _from_faces(coordinates: np.ndarray, name: str) -> Axis:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from glunet.core.errors import InputError
-from glunet.io.readers import formats
+from glunet.io.readers import formats, names
 from glunet.io.readers.numerals import is_number, number
 from glunet.io.readers.stack import Shape, Stack, arrange, layout
-from glunet.io.readers.text import Text
+from glunet.io.readers.text import COMMENT, Text
 
 # Each kind of header needs one key of each group.
 NEEDED = {
@@ -57,7 +57,9 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
         text.no_data = null
     values = _values(text, start, own)
     missing = np.isnan(values) | (is_number(null) and np.isclose(values, number(line, null), rtol=1e-6, atol=0))
-    return replace(arrange(np.ma.array(multiplier * values, mask=missing), shape, "cells"), geometry=geometry)
+    stack = arrange(np.ma.array(multiplier * values, mask=missing), shape, "cells")
+    comments = [(at, content) for at, content in text.head if COMMENT.match(content)]
+    return replace(stack, geometry=geometry, logarithm=names.heed_titles(comments))
 
 
 def _header(text: Text) -> tuple[str, dict[str, tuple[int, str]], int]:
@@ -66,7 +68,10 @@ def _header(text: Text) -> tuple[str, dict[str, tuple[int, str]], int]:
     known = " ".join(NEEDED[driver] + OPTIONAL[driver]).split()
     items: dict[str, tuple[int, str]] = {}
     for line, content in text.head:
-        if not content.lstrip()[:1].isalpha() or content.split()[0] in ("nan", "NaN", items.get("null", ("", ""))[1]):
+        if COMMENT.match(content):
+            continue
+        marks = "nan", "NaN", *(items[name][1] for name in ("null", "nodata_value") if name in items)
+        if not content.lstrip()[:1].isalpha() or content.split()[0] in marks:
             break
         match = ITEM.fullmatch(content[:200])
         if not match or match[1].lower() not in known or match[1].lower() in items:

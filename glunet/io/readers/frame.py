@@ -7,8 +7,9 @@ from itertools import islice
 import numpy as np
 
 from glunet.core.errors import InputError
+from glunet.core.limits import MIN_CELLS
 from glunet.io.readers import names
-from glunet.io.readers.geometry import Axis, Geometry
+from glunet.io.readers.geometry import Axis, Geometry, only_counts
 from glunet.io.readers.numerals import is_number, number
 from glunet.io.readers.text import Block, Row, Text, counts_up
 
@@ -31,9 +32,11 @@ class Frame:
                 raise _ambiguous(head[0][0], "row")
             self.header = rows.pop(0)
             del head[0]
+        elif _is_framed_under_zero(rows):
+            raise InputError(f"line {head[0][0]}: this row and the first column look like x and y. Write y for the 0.")
         self.start, width = head[0][0], len(rows[0])
 
-        firsts = [cells[0] for cells in rows]
+        firsts = self.firsts = [cells[0] for cells in rows]
         self.labelled = width > 1 and self._labels_rows(firsts, width)
         self.numeric_labels = self.labelled and all(map(is_number, firsts))
         if self.numeric_labels and whole and len(self.header) < width - 1 and width > 2:
@@ -57,24 +60,22 @@ class Frame:
     def geometry(self, height: int) -> Geometry:
         """Of a grid of so many rows, once its values are read. Labels that only count up are no coordinates."""
         rows = np.concatenate(self.row_labels)[:height] if self.row_labels else np.empty(0)
+        spelled = [cell.partition("=")[2].strip() for cell in self.firsts]  # as in y=250
+        north_first = _are_numbers(spelled) and bool(Axis.of(_floats(spelled)).descending)
         columns = _floats(self.header if _are_numbers(self.header) else [])
-        counters = [len(each) and each[0] in (0, 1) and (np.diff(each) == 1).all() for each in (rows, columns)]
-        if all(counter or not len(each) for counter, each in zip(counters, (rows, columns), strict=True)):
+        if only_counts(rows) and only_counts(columns):
             rows = columns = np.empty(0)
         rows_along = names.axis(re.split(r"[\\/]", self.corner)[0])
-        return Geometry(Axis.of(rows), Axis.of(columns), transposed=rows_along == "x" if rows_along else None)
+        return Geometry(Axis.of(rows), Axis.of(columns), rows_along == "x" if rows_along else None, north_first)
 
     def _labels_columns(self, rows: list[list[str]]) -> bool:
         """Whether the first row does. Under an empty corner, it could also be values of which one is missing."""
         corner, *labels = rows[0]
         if not (_is_corner(corner) and _are_numbers(labels)):
             return counts_up(rows[0]) and len(self.header) != len(rows[0])
-        axis = Axis.of(_floats(labels))
         if corner:
-            return axis.descending is not None
-        below = [_floats(cells[1:]) for cells in rows[1:3] if len(cells) == len(rows[0]) and _are_numbers(cells[1:])]
-        continues_values = len(below) == 2 and np.allclose(_floats(labels), 2 * below[0] - below[1], rtol=0.01, atol=0)
-        return len(labels) == 1 or (axis.step is not None and not continues_values)
+            return Axis.of(_floats(labels)).descending is not None
+        return len(labels) == 1 or _begin_with_coordinates(rows)
 
     def _labels_rows(self, firsts: list[str], width: int) -> bool:
         under_corner = len(self.header) == width and all(firsts) and _is_corner(self.header[0])
@@ -82,6 +83,21 @@ class Frame:
             return True
         named = bool(self.header) and bool(self.header[0]) and names.is_coordinate(self.header[0])
         return not any(map(is_number, firsts)) or (counts_up(firsts) and not named)
+
+
+def _begin_with_coordinates(rows: list[list[str]]) -> bool:
+    """Whether the first row, but for its corner, is evenly spaced and does not continue the values below it."""
+    top, *below = [_floats(cells[1:]) for cells in rows[:3] if len(cells) == len(rows[0]) and _are_numbers(cells[1:])]
+    continues_values = len(below) == 2 and np.allclose(top, 2 * below[0] - below[1], rtol=0.01, atol=0)
+    return Axis.of(top).step is not None and not continues_values
+
+
+def _is_framed_under_zero(rows: list[list[str]]) -> bool:
+    """An array has no empty cell, so those who save its coordinates with it put 0 in the corner."""
+    firsts = [cells[0] for cells in rows]
+    if min(len(rows), len(rows[0])) <= MIN_CELLS or not _are_numbers(rows[0] + firsts) or number(0, firsts[0]):
+        return False
+    return Axis.of(_floats(firsts[1:])).step is not None and _begin_with_coordinates(rows)
 
 
 def _skip_titles(rows: Iterator[Row]) -> tuple[list[str], list[Row]]:

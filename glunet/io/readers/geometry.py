@@ -66,7 +66,13 @@ class Geometry:
     crs: str | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     binding: bool = False  # a problem must agree with the file; otherwise its own domain wins
+    sorted_by: str = ""  # the column that orders the rows, where the file is a table of points
     irregular: str = ""  # why the file's grid is not one of equal cells along x and y
+
+
+def only_counts(labels: np.ndarray) -> bool:
+    """Whether they are 0, 1, 2, … or 1, 2, 3, …, or there are none."""
+    return not len(labels) or (labels[0] in (0, 1) and bool((np.diff(labels) == 1).all()))
 
 
 def place(config: Mapping[str, Any], geometry: Geometry, shape: tuple[int, int], at: At) -> dict[str, Any]:
@@ -93,7 +99,7 @@ def place(config: Mapping[str, Any], geometry: Geometry, shape: tuple[int, int],
 def _check_agreement(given: Mapping[str, Any], stated: Mapping[str, Any], steps: list[float]) -> None:
     for key in sorted(stated.keys() & given.keys()):
         if key == "crs":
-            agree = crs.shortest(given[key]) == stated[key] or crs.parse(given[key]) == crs.parse(stated[key])
+            agree = crs.same(given[key], stated[key])
             own, other = crs.name(stated[key]), crs.name(given[key])
         else:
             agree = bool((abs(np.subtract(given[key], stated[key])) <= AGREEMENT * np.array(steps)).all())

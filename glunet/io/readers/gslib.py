@@ -17,7 +17,7 @@ from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.numerals import is_number, number
 from glunet.io.readers.spool import columns, spool, stored
 from glunet.io.readers.stack import Shape, Stack, arrange, flat_shape, layout, option
-from glunet.io.readers.text import HEAD, Block, Text
+from glunet.io.readers.text import HEAD, Block, Text, split
 
 # "NX NY NZ", alone or among words, or SGeMS' "name (NXxNYxNZ)"
 GRID = re.compile(r"(?<![\w.-])([1-9]\d*)[\sx×,;]+([1-9]\d*)[\sx×,;]+([1-9]\d*)(?![\w.])")
@@ -47,8 +47,9 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
             _check_marks(block, len(places), len(picked))
             yield block
 
-    if located and not (grid and grid[0] > 1):
-        fields, geometry = named.gridded(blocks([*located, *picked]), 2 + len(picked), files)
+    # In a section, x and y alone do not tell the cells apart; nor in layers with several realisations.
+    if located and not (grid and grid[0] > 1 and (1 in grid or len(picked) > 1)):
+        fields, geometry = named.gridded(blocks([*located, *picked]), 2 + len(picked), grid or shape, files)
         return replace(arrange(fields, shape, "cells"), geometry=geometry, logarithm=logarithm)
 
     file, size = spool((block.values for block in blocks(picked)), files)
@@ -76,6 +77,9 @@ def find_header(text: Text) -> named.Header | None:
         title, second = second, next(head, (3, ""))
     if not (width := WIDTH.fullmatch(second[1])):
         return None
+    cells = split(title[1], text.separator)
+    if len(cells) > 2 and len(split(second[1], text.separator)) > 2 and names.axes(cells) and width[1] == "1":
+        return None  # a table's header, above a row that is numbered 1
     labels = []
     for line, name in islice(head, int(width[1])):
         words = re.split(r"[\s,;]+", name)

@@ -11,7 +11,7 @@ from glunet.io.readers import names
 from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.stack import Shape, Stack, arrange, choose_array
 
-NETCDF = {"DIMENSION_LIST", "_FillValue", "missing_value", "scale_factor", "add_offset", "_Netcdf4Coordinates"}
+NETCDF = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Netcdf4Coordinates"}
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
@@ -26,7 +26,7 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     shapes = {name: array.shape for name, array in arrays.items()}
     name = choose_array(shapes, key or ("input" if "input" in shapes else None))
     data = arrays[name]
-    if NETCDF & data.attrs.keys():
+    if NETCDF & data.attrs.keys() or all(map(len, data.dims)):  # or has coordinates along each axis
         from glunet.io.readers import netcdf
 
         file.close()
@@ -42,8 +42,9 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
 
 
 def _geometry(file: h5py.File) -> Geometry:
-    """Of one of our own data sets or outputs."""
+    """Of one of our own data sets or outputs. One that lies on a map is neither moved nor turned."""
     grid = hdf5.read_problem(file).grid
-    inset = 0.5 if grid.at == "cells" else 0
-    columns, rows = (Axis(None, start + inset * h, h) for start, h in zip(grid.origin, grid.spacing, strict=True))
-    return Geometry(rows, columns, crs=grid.crs, units=grid.units.given())
+    on_map = bool(grid.crs or any(grid.origin))
+    turned, inset = False if on_map else None, 0.5 if grid.at == "cells" else 0
+    columns, rows = (Axis(turned, start + inset * h, h) for start, h in zip(grid.origin, grid.spacing, strict=True))
+    return Geometry(rows, columns, turned, crs=grid.crs, units=grid.units.given(), binding=on_map)

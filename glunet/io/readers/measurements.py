@@ -58,7 +58,9 @@ def read_measurements(path: Path, settings: MeasurementSettings) -> tuple[np.nda
 def _conductivity(header: Sequence[str], key: str | None) -> int:
     if key:
         return named.choose_column(header, key)
+    indices = ["k"] if {"i", "j"} <= set(header) else ["K"] if {"I", "J"} <= set(header) else []
     likely = [name for name in header if names.is_conductivity(name)]
+    likely = [name for name in likely if name not in indices] or likely
     plain = [name for name in likely if names.bare(name) == "k" and not names.logarithm(name)]
     if len(plain or likely) != 1:
         listed = ", ".join(filter(None, likely or header))

@@ -1,6 +1,6 @@
 """Tables with a row for each point and named columns, as in GSLIB files, long CSV files and lists of measurements."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from glunet.io.readers import names
 from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.numerals import is_number
 from glunet.io.readers.spool import columns, spool, stored
-from glunet.io.readers.stack import Lazy, choose
+from glunet.io.readers.stack import Lazy, Shape, choose
 from glunet.io.readers.text import SAMPLE, Block, Text, split
 
 
@@ -40,12 +40,12 @@ class Header:
             )
 
 
-def find_header(text: Text) -> Header | None:
+def find_header(text: Text, rename: Callable[[list[str]], list[str]] = list) -> Header | None:
     """The line that names x and y, with the row of units below it. NumPy writes that line as a comment."""
     for i, (line, content) in enumerate(text.head):
         if sum(map(is_number, split(content[:SAMPLE], text.separator))) > 1:
             continue
-        cells = _cells(content.lstrip("#% "), text.separator)
+        cells = rename(_cells(content.lstrip("#% "), text.separator))
         if not (names.axes(cells) or names.in_degrees(cells)):
             continue
         below = next(text.rows(line + 1), (line, []))
@@ -67,8 +67,7 @@ def find_header(text: Text) -> Header | None:
 
 def choose_column(header: Sequence[str], key: str | None) -> int:
     """The one that `key` names, with or without its unit, or the only one that is no coordinate."""
-    located = names.axes(header) or ()
-    values = [name for i, name in enumerate(header) if i not in located and not names.is_coordinate(name)]
+    values = [header[i] for i in _of_values(header)]
     alike = [name for name in values if key and names.bare(name) == names.bare(key)]
     name = alike[0] if len(alike) == 1 and "(" not in (key or "") else choose(values or header, key, "column")
     if header.count(name) > 1:
@@ -78,11 +77,16 @@ def choose_column(header: Sequence[str], key: str | None) -> int:
 
 def choose_columns(header: Sequence[str], key: str | None) -> list[int]:
     """Those that hold K: one, or without a key all of a numbered series."""
-    located = names.axes(header) or ()
-    places = [i for i, name in enumerate(header) if i not in located and not names.is_coordinate(name)]
+    places = _of_values(header)
     if key is None and len(places) > 1 and names.numbered([header[i] for i in places]):
         return places
     return [choose_column(header, key)]
+
+
+def _of_values(header: Sequence[str]) -> list[int]:
+    """The places of the columns that are no coordinates. In GDAL's X, Y, Z the last is the value."""
+    others = [i for i in range(len(header)) if i not in (names.axes(header) or ())]
+    return [i for i in others if not names.is_coordinate(header[i])] or others
 
 
 def blocks(text: Text, header: Header, places: list[int]) -> Iterator[Block]:
@@ -92,26 +96,38 @@ def blocks(text: Text, header: Header, places: list[int]) -> Iterator[Block]:
         yield block
 
 
-def gridded(source: Iterator[Block], width: int, files: ExitStack) -> tuple[Lazy, Geometry]:
+def gridded(source: Iterator[Block], width: int, shape: Shape | None, files: ExitStack) -> tuple[Lazy, Geometry]:
     """A table of x, y and values as fields (n, ny, nx), in whatever order its rows come."""
-    file, size = spool(_within_limit(source), files)
-    table = columns(stored(file, (size // width, width)), range(width), files)
+    layers = shape[0] if shape and len(shape) == 3 and width == 3 else 1
+    file, size = spool(_within_limit(source, layers), files)
+    if not (found := on_a_grid(columns(stored(file, (size // width, width)), range(width), files), layers)):
+        times = "once" if layers == 1 else f"once for each of {layers} layers"
+        raise InputError(f"the columns x and y do not cover one evenly spaced grid. Give each of its points {times}.")
+    return found
+
+
+def on_a_grid(table: Lazy, layers: int = 1) -> tuple[Lazy, Geometry] | None:
+    """From the rows x, y and values of `table`. A point's first mention is in the first layer, and so on."""
     (xs, column), (ys, row) = (np.unique(axis, return_inverse=True) for axis in table[:2])
-    places, order = np.unique(row * len(xs) + column, return_index=True)
-    if not (
-        min(len(xs), len(ys)) > 1 and len(places) == len(row) == len(xs) * len(ys) and np.isfinite([*xs, *ys]).all()
-    ):
-        raise InputError("the columns x and y do not cover one evenly spaced grid. Give each of its points once.")
-    order = order.reshape(len(ys), len(xs))
-    fields = Lazy((width - 2, *order.shape), table.dtype, lambda start, stop: table[2 + start : 2 + stop][:, order])
-    return fields, Geometry(Axis.of(ys), Axis.of(xs), transposed=False)
+    if min(len(xs), len(ys)) < 2 or len(row) != layers * len(xs) * len(ys) or not np.isfinite([*xs, *ys]).all():
+        return None
+    places = row * len(xs) + column
+    if (np.bincount(places) != layers).any():
+        return None
+    order = np.argsort(places, kind="stable").reshape(-1, layers).T.reshape(layers, len(ys), len(xs))
+
+    def fetch(start: int, stop: int) -> np.ndarray:
+        return table[2:3][0][order[start:stop]] if layers > 1 else table[2 + start : 2 + stop][:, order[0]]
+
+    fields = Lazy(((table.shape[0] - 2) * layers, len(ys), len(xs)), table.dtype, fetch)
+    return fields, Geometry(Axis.of(ys), Axis.of(xs), transposed=False, sorted_by="y")
 
 
-def _within_limit(source: Iterator[Block]) -> Iterator[np.ndarray]:
+def _within_limit(source: Iterator[Block], layers: int) -> Iterator[np.ndarray]:
     points = 0
     for block in source:
         points += len(block.lines)
-        if points > MAX_NODES:
+        if points > layers * MAX_NODES:
             raise InputError(f"its points are above the limit of {MAX_NODES:,} nodes. Coarsen the field.")
         yield block.values
 

@@ -8,36 +8,43 @@ from glunet.core.errors import InputError
 
 Logarithm = Literal["ln", "log10", "log"]  # the last does not say its base
 
-AFFIX = r"(?:utm|gk|map|grid|point|coords?|coordinates?|loc|location|pos|position|centre|center|m|ft)*"
+AFFIX = r"(?:utm|gk|map|grid|point|coords?|coordinates?|loc|location|pos|position|centre|center|c|m|ft)*"
 # From the surest pair to the least sure.
 AXES = [
     (re.compile(f"{AFFIX}(?:{x}){AFFIX}"), re.compile(f"{AFFIX}(?:{y}){AFFIX}"))
     for x, y in [("x", "y"), ("east|eastings?|rechtswert|ostwert", "north|northings?|hochwert|nordwert"), ("e", "n")]
 ]
-OTHER_COORDINATES = re.compile(f"{AFFIX}z{AFFIX}|[ij]|")
+OTHER_COORDINATES = re.compile(f"{AFFIX}z{AFFIX}|[ij]|[ijk]index|layer|")
+INDICES = {"col": "x", "column": "x", "row": "y"}
 DEGREES = re.compile(r"lon|long|longitude|lat|latitude")
 K = r"k[fhsx]?|kxx|k11|ksat|hk|perm(?:x|eability)?|(?:hydraulic|hyd)?cond(?:uctivity)?"
+OF_WATER = re.compile(r"g/l|s/[cm]|ppm|meq|mol", re.IGNORECASE)  # the units of potassium and of electrical conductivity
 
 BASE = r"log[ _]?(?:10|₁₀)|lg|ln|log"
 LOGARITHM = re.compile(
-    r"(?<![a-z])(log[ _]?(?:10|₁₀))(?!\d)"
+    r"(?<![a-z])(?<!from )(log[ _]?(?:10|₁₀))(?!\d)"
     rf"|^\W*(ln|lg)(?![a-z])|^\W*({BASE})[\s_(\[-]*(?:{K}|hydraulic|t)(?![a-z])"
-    rf"|[(\[]\s*({BASE})(?![a-z])|_({BASE})$",
+    rf"|[(\[]\s*({BASE})(?![a-z])|(?:_|[)\]]\s*)({BASE})$|(?<![a-z])(ln)\s*\("
+    r"|(?<![a-z])(log)(?:2\b|arithm|[ -]transformed)|natural (log)",
     re.IGNORECASE,
 )
-STATISTIC = re.compile(r"\b(mean|var|variance|std|sigma)\b", re.IGNORECASE)  # as in "ln K has variance 1"
+NEGATED = re.compile(rf"[-−][\s(]*({BASE})", re.IGNORECASE)
+STATISTIC = re.compile(r"\b(mean|var|variance|std|sigma)\b.*\b\d", re.IGNORECASE)  # as in "ln K has variance 1"
 
-POWER = r"(10\s*(\^|\*\*)|10[-−⁻]|1(\.0*)?e[-+]?\d)"
+POWER = r"(10\s*(\^|\*\*)|10[-−⁻²³⁴-⁹]|1(\.0*)?e[-+]?\d)"
+NO_DATA = "no[ _]?data(_value)?|null|missing([ _]values?)?|fill[ _]?value"
 CHANGE = re.compile(
-    r"(factor|multiplier|^\W*scale|offset|no[ _]?data(_value)?|null|missing([ _]values?)?)[\s=:,;]*[-+]?\.?\d(?!:)"
-    rf"|(multipl(y|ied)|divided?|scaled?) by|((?<![a-z\d])x|[×*(\[]|\bin|\bunits of)\s*{POWER}",
+    rf"(factor|mult(iplier)?|^\W*scal(e|ing)|offset|units of|{NO_DATA})[\s=:,;]*[-+]?\.?\d(?!:)|\d\s*=\s*({NO_DATA})"
+    rf"|(multipl(y|ied)|divided?|scaled?) by|((?<![a-z\d])x|[×*(\[]|\bin)\s*{POWER}|\b(k|values)\s+[x×*]\s*\d",
     re.IGNORECASE,
 )
+# In a name, unlike a title, such a number can be nothing but a scale.
+SCALE = re.compile(rf"[\s·]{POWER}|[\s(\[]e[-+]\d|[\s(\[][x×*·]\s*10", re.IGNORECASE)
 
 
 def bare(name: str) -> str:
     """A name without its case, unit or punctuation: "K (m/s)" is "k"."""
-    return re.sub(r"[\W_]", "", re.split(r"[(\[]", name)[0].lower())
+    return re.sub(r"[\W_]", "", re.split(r"[(\[]| unit1 scale1", name)[0].lower())  # Petrel writes the last
 
 
 def axes(names: Sequence[str]) -> tuple[int, int] | None:
@@ -53,6 +60,11 @@ def axes(names: Sequence[str]) -> tuple[int, int] | None:
                 raise InputError(f"{', '.join(names[i] for i in xs + ys)} all name x or y. Rename all but two.")
             return xs[0], ys[0]
     return None
+
+
+def with_indices_as_axes(names: Sequence[str]) -> list[str]:
+    """`row` and `col` under the names y and x."""
+    return [INDICES.get(bare(name), name) for name in names]
 
 
 def axis(name: str) -> str | None:
@@ -76,7 +88,7 @@ def is_conductivity(name: str) -> bool:
     """Or its logarithm. A unit may follow after an underscore, as in K_m_per_day."""
     inside = re.sub(rf"^\W*(?:{BASE})[\s_(\[-]*", "", name.lower())
     with_unit = rf"(?:{K})[\s_,]+(in )?({BASE}|c?m[ds2]?|ft|darcy)(?![a-z])"
-    return bool(re.fullmatch(K, bare(inside)) or re.match(with_unit, inside))
+    return bool(re.fullmatch(K, bare(inside)) or re.match(with_unit, inside)) and not OF_WATER.search(name)
 
 
 def numbered(names: Sequence[str]) -> bool:
@@ -86,9 +98,13 @@ def numbered(names: Sequence[str]) -> bool:
 
 def logarithm(name: str) -> Logarithm | None:
     """Which logarithm of K a name stands for. One that gives a power of ten as the unit is refused."""
-    if CHANGE.search(name):
+    if CHANGE.search(name) or SCALE.search(name) or NEGATED.match(name):
         raise InputError(f"{name[:60]!r} may scale the values, and is not understood. Save K itself, and rename it.")
-    if not (match := LOGARITHM.search(name)):
+    return _logarithm_in(name)
+
+
+def _logarithm_in(text: str) -> Logarithm | None:
+    if not (match := LOGARITHM.search(text)):
         return None
     word = match[match.lastindex or 0].lower()
     return "ln" if word == "ln" else "log" if word == "log" else "log10"
@@ -99,8 +115,8 @@ def heed_titles(titles: Sequence[tuple[int, str]]) -> Logarithm | None:
     stated: Logarithm | None = None
     for line, text in titles:
         title = text.strip()[:1000]
-        of_logarithm = LOGARITHM.search(title) and not STATISTIC.search(title)
-        if CHANGE.search(title) or (of_logarithm and logarithm(title) == "log10"):
+        of_logarithm = None if STATISTIC.search(title) else _logarithm_in(title)
+        if CHANGE.search(title) or NEGATED.match(title) or of_logarithm == "log10":
             raise InputError(
                 f"line {line}: {title[:60]!r} may change the values, and is not understood. "
                 "Apply it and delete the line, or only delete it if it changes nothing."

@@ -97,4 +97,4 @@ def _picked(text: str | None, count: int) -> Sequence[int]:
         numbers += range(first, last + 1)
     if len(set(numbers)) < len(numbers):
         raise InputError(f"--fields {text} names a field twice. Name each once.")
-    return numbers
+    return sorted(numbers)

@@ -12,8 +12,9 @@ from glunet.core.errors import InputError
 from glunet.core.limits import MAX_NODES, MIN_CELLS
 from glunet.io.readers import named, names
 from glunet.io.readers.frame import Frame
+from glunet.io.readers.geometry import Geometry
 from glunet.io.readers.spool import columns, spool, stored
-from glunet.io.readers.stack import Shape, Stack, arrange, option
+from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, option
 from glunet.io.readers.text import Block, Text
 
 NARROW = 10  # tables of different quantities have at most this many columns
@@ -62,11 +63,13 @@ class Lines:
 
 
 def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
-    if header := named.find_header(text):
+    located = named.find_header(text)
+    if header := located or named.find_header(text, names.with_indices_as_axes):
         picked = named.choose_columns(header.names, key)
         logarithm = names.logarithm(header.names[picked[0]]) or names.heed_titles(header.titles)
         places = [*header.axes, *picked]
-        fields, geometry = named.gridded(named.blocks(text, header, places), len(places), files)
+        fields, geometry = named.gridded(named.blocks(text, header, places), len(places), shape, files)
+        geometry = geometry if located else Geometry(transposed=False, sorted_by="row")
         return replace(arrange(fields, shape), geometry=geometry, logarithm=logarithm)
 
     frame = Frame(text)
@@ -76,7 +79,9 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
         logarithm = names.logarithm(frame.header[picked[0]]) or names.heed_titles(frame.titles[:-1])
         return replace(stack, logarithm=logarithm)
     logarithm = names.heed_titles(frame.titles)
-    stack = _unnamed(lines, shape)
+    if not shape and (points := _unnamed_points(lines, frame.header, files)):
+        return replace(arrange(points[0], shape), geometry=points[1], logarithm=logarithm)
+    stack = on_lines(lines, shape)
     on_its_lines = not lines.ragged and stack.shape[1] == lines.width
     return replace(
         stack, logarithm=logarithm, geometry=frame.geometry(stack.shape[0]) if on_its_lines else stack.geometry
@@ -100,7 +105,22 @@ def _named_columns(lines: Lines, header: list[str], shape: Shape | None, key: st
     return []
 
 
-def _unnamed(lines: Lines, shape: Shape | None) -> Stack:
+def _unnamed_points(lines: Lines, header: list[str], files: ExitStack) -> tuple[Lazy, Geometry] | None:
+    """Rows of x, y and K, as GDAL writes them. No field has two columns that list a whole grid's points."""
+    if lines.ragged or not 3 <= lines.width <= NARROW or not MIN_CELLS**2 <= lines.height <= MAX_NODES:
+        return None
+    table = stored(lines.file, (lines.height, lines.width))
+    for first in range(min(2, lines.width - 2)):  # there may be an index before them
+        points = named.on_a_grid(columns(table, range(first, first + 3), files))
+        if points and min(points[0].shape[1:]) >= MIN_CELLS:
+            if lines.width > 3 or len(header) == lines.width:
+                raise InputError("two of its columns list a grid's points. Name them x and y in a header.")
+            return points
+    return None
+
+
+def on_lines(lines: Lines, shape: Shape | None) -> Stack:
+    """The fields of a table without names."""
     size, height, width, paragraph = lines.size, lines.height, lines.width, lines.paragraph
     flat, table = stored(lines.file, (size,)), stored(lines.file, (height, width))
     if shape == (width, height) and width != height and min(shape) > 1 and not lines.ragged:
