@@ -17,18 +17,23 @@ from glunet.io.readers.opening import Oriented
 VALUES = table(K, " ")
 POINTS = [(x, y, K[y, x]) for y in range(6) for x in range(8)]
 PILLARS = table([(i, j, 0, i, j, 1) for j in range(7) for i in range(9)], " ")
+MAP = "GRIDUNIT\nFEET /\nMAPAXES\n0 1 0 0 1 0 /\n"
 GRIDS = {
     "plain.txt": "A title\n" + VALUES,
     "labels.csv": table([["y", *range(5, 85, 10)], *([50 - 10 * i, *row] for i, row in enumerate(K))]),
     "german.csv": table(K, ";").replace(".", ","),
     "long.csv": "x,y,K\nm,m,mD\n" + table(POINTS),
+    "bare.txt": table(POINTS, " "),
+    "indices.csv": "col,row,K\n" + table(POINTS),
+    "zero.csv": table([[0, *range(5, 85, 10)], *([50 - 10 * i, *row] for i, row in enumerate(K))]),
     "esri.asc": ESRI + VALUES,
     "grass.asc": GRASS + "multiplier: 2\n" + VALUES,
-    "array.ref": "INTERNAL 2.0 (FREE) -1\n" + VALUES.replace("11.5 12.5", "2*11.5"),
+    "array.ref": "Layer 1\nINTERNAL 2.0 (FREE) -1\n" + VALUES.replace("11.5 12.5", "2*11.5"),
     "grid.gslib": "SGSIM\n1 8 6 1 0.5 0.5 0.5 1 1 1\nK\n" + table(K.ravel()),
     "points.gslib": "title\n3\nx\ny\nK\n" + table(POINTS, " "),
+    "layers.gslib": "8 6 2\n3\nx\ny\nK\n" + table(2 * POINTS, " "),
     "sizes.DATA": f"DIMENS\n8 6 1 /\nDX\n48*2 /\nDYV\n6*1 /\nEQUALS\nNTG 1 /\n/\nPERMX\n{VALUES}/\nACTNUM\n0 47*1 /\n",
-    "corners.grdecl": f"SPECGRID\n8 6 1 /\nMAPAXES\n0 1 0 0 1 0 /\nPERMX\n{VALUES}/\nCOORD\n{PILLARS}/\n",
+    "corners.grdecl": f"SPECGRID\n8 6 1 /\n{MAP}PERMX\n{VALUES}/\nCOORD\n{PILLARS}/\n",
 }
 TABLES = [
     "well,x,y,K,sd\n,m,m,mD,\nA,1,2,3.5,0.1\nB,4,5,6,0\n",

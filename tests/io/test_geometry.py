@@ -406,7 +406,14 @@ def test_a_title_that_may_change_the_values_is_refused(title):
 
 @pytest.mark.parametrize(
     "title",
-    ["K from well logs, 100x100 m", "Constant head model, 2020-10-05", "# ln K has variance 1", "Scale 1:5000 (m s-1)"],
+    [
+        "K along x and y",
+        "a row for each column",
+        "K from well logs, 100x100 m",
+        "Constant head model, 2020-10-05",
+        "# ln K has variance 1",
+        "Scale 1:5000 (m s-1)",
+    ],
 )
 def test_other_titles_are_passed_over(title):
     check(saved("a.txt", f"{title}\n{table(K, ' ')}"), None, at="nodes")

@@ -66,6 +66,14 @@ EVERYTHING = {
 TARGETS = "../kle500", "../kle500/uq", "../measured", "../own", "../paper", "../general"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all these tests, so that it makes their shared runs once. The other takes the rest."""
+    for item in items:
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker(pytest.mark.xdist_group("workflow"))
+
+
 @dataclass
 class Run:
     status: int

@@ -42,11 +42,13 @@ class Header:
 
 def find_header(text: Text, rename: Callable[[list[str]], list[str]] = list) -> Header | None:
     """The line that names x and y, with the row of units below it. NumPy writes that line as a comment."""
+    last = split(text.head[-1][1], text.separator) if text.head else []
     for i, (line, content) in enumerate(text.head):
         if sum(map(is_number, split(content[:SAMPLE], text.separator))) > 1:
             continue
         cells = rename(_cells(content.lstrip("#% "), text.separator))
-        if not (names.axes(cells) or names.in_degrees(cells)):
+        prose = text.separator == " " and len(last) > len(cells) and all(map(is_number, last))
+        if prose or not (names.axes(cells) or names.in_degrees(cells)):
             continue
         below = next(text.rows(line + 1), (line, []))
         if (len(below[1]) > len(cells) and content.lstrip()[0] in "#%") or len(cells) < 3:
