@@ -23,7 +23,6 @@ from glunet.datagen.fields.covariance import Covariance
 from glunet.datagen.fields.prior import Prior
 from glunet.datagen.solvers.solver import Solver
 from glunet.io import dataset, files
-from glunet.io.readers.stack import open_stack
 from glunet.model import checkpoint
 from glunet.model.catalogue import NETWORKS
 from glunet.model.forward import NetworkModel
@@ -224,20 +223,7 @@ def interfaces(scratch: Path) -> None:
     row("a run with nothing to do", ours, "`snakemake --version`", bare)
 
 
-def reading(scratch: Path) -> None:
-    K = np.random.default_rng(0).lognormal(size=(1000, 65, 65))
-    np.save(scratch / "stack.npy", K)
-    np.savetxt(scratch / "field.csv", K.reshape(-1, 500)[:500], delimiter=",")
-
-    def read(name: str) -> None:
-        with open_stack(scratch / name) as stack:
-            for start in range(0, stack.count, 32):
-                stack.read(start, start + 32)
-
-    ours, theirs = race(lambda: read("stack.npy"), lambda: np.load(scratch / "stack.npy"))
-    row("read 1,000 fields, .npy", ours, "`numpy.load`", theirs, "streamed")
-    ours, theirs = race(lambda: read("field.csv"), lambda: np.loadtxt(scratch / "field.csv", delimiter=","), rounds=3)
-    row("read 500×500, .csv", ours, "`numpy.loadtxt`", theirs, "finds the dialect")
+def writing(scratch: Path) -> None:
     source = CASE / "data/test.h5"
     ours, theirs = race(
         lambda: dataset.concatenate([source], None, scratch / "set.h5", {}),
@@ -246,7 +232,7 @@ def reading(scratch: Path) -> None:
     row("write a data set of 500", ours, "copying the file", theirs, "flushed to disk")
 
 
-PARTS = {part.__name__: part for part in (fields, shards, training, surrogate, statistics, interfaces, reading)}
+PARTS = {part.__name__: part for part in (fields, shards, training, surrogate, statistics, interfaces, writing)}
 
 if __name__ == "__main__":
     restart_as_a_job()

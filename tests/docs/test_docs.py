@@ -1,6 +1,7 @@
 """What README.md and docs/ show can be run as it is written."""
 
 import re
+import runpy
 
 import documentation
 import pytest
@@ -59,6 +60,12 @@ def test_no_target_follows_an_option_that_would_take_it_for_a_value():
 
 def test_every_option_that_the_prose_names_exists():
     assert not documentation.unknown_options(PAGES)
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("benchmarks/*.py")), ids=lambda script: script.name)
+def test_a_benchmark_finds_what_it_imports(script, monkeypatch):
+    monkeypatch.syspath_prepend(script.parent)
+    assert runpy.run_path(str(script))["__doc__"]
 
 
 def anchors(file):
