@@ -21,7 +21,10 @@ def stored(file: IO[bytes], shape: Shape, dtype: np.dtype = FLOAT, offset: int =
 
     def fetch(start: int, stop: int) -> np.ndarray:
         file.seek(offset + start * row)
-        return np.frombuffer(file.read((stop - start) * row), dtype).reshape(stop - start, *shape[1:])
+        values = np.empty((stop - start, *shape[1:]), dtype)
+        if file.readinto(values.data) < values.nbytes:  # type: ignore[attr-defined]
+            raise EOFError("it ends before its last value")
+        return values
 
     return Lazy(shape, dtype, fetch)
 

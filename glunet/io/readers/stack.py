@@ -59,7 +59,7 @@ class Stack:
         length = len(fields) * size
         with blame(self.name):
             rows = self.values[first : first + math.ceil((skip + length) / row)]
-        values = np.array(rows, np.float64, order="C")
+        values = np.array(rows, np.float64, order="C", copy=None if rows.flags.owndata else True)  # a view is not ours
         if hasattr(rows, "mask"):
             values[rows.mask] = no_data
         return values.reshape(-1)[skip : skip + length].reshape(-1, *self.shape)
