@@ -35,7 +35,7 @@ def compare(
         with open_fields(path, {}, FileSettings(shape=shape)) as fields:
             fields.check()
 
-    mine, theirs = timing.race(ours, call, rounds=5)
+    mine, theirs = timing.race(ours, call, rounds=9)
     timing.row(what, mine, library, theirs, f"{path.stat().st_size / 1e6:.0f} MB")
 
 

@@ -113,8 +113,8 @@ def _grid(header: named.Header) -> tuple[Shape | None, Geometry]:
 def _check_marks(block: Block, width: int, picked: int) -> None:
     """−99, −999, −9966699 and 1e21 are all in use for a missing value."""
     values = block.values.reshape(-1, width)[:, -picked:]
-    if len(marks := np.argwhere((values <= -99) | (values >= 1e20))):
-        row, column = marks[0]
+    if (marks := (values <= -99) | (values >= 1e20)).any():
+        row, column = np.argwhere(marks)[0]
         line = (
             block.lines[row] if width > 1 or len(values) == len(block.lines) else block.lines.repeat(block.widths)[row]
         )

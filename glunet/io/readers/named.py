@@ -110,10 +110,11 @@ def gridded(source: Iterator[Block], width: int, shape: Shape | None, files: Exi
 
 def on_a_grid(table: Lazy, layers: int = 1) -> tuple[Lazy, Geometry] | None:
     """From the rows x, y and values of `table`. A point's first mention is in the first layer, and so on."""
-    (xs, column), (ys, row) = (np.unique(axis, return_inverse=True) for axis in table[:2])
-    if min(len(xs), len(ys)) < 2 or len(row) != layers * len(xs) * len(ys) or not np.isfinite([*xs, *ys]).all():
+    x, y = table[:2]
+    xs, ys = np.unique(x), np.unique(y)
+    if min(len(xs), len(ys)) < 2 or len(x) != layers * len(xs) * len(ys) or not np.isfinite([*xs, *ys]).all():
         return None
-    places = row * len(xs) + column
+    places = ys.searchsorted(y) * len(xs) + xs.searchsorted(x)
     if (np.bincount(places) != layers).any():
         return None
     order = np.argsort(places, kind="stable").reshape(-1, layers).T.reshape(layers, len(ys), len(xs))

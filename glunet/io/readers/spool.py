@@ -33,7 +33,7 @@ def spool(blocks: Iterable[np.ndarray], files: ExitStack) -> tuple[IO[bytes], in
     """Write blocks of floats to a temporary file. Returns it and the number of values."""
     file = scratch(files)
     for block in blocks:
-        file.write(block.tobytes())
+        file.write(np.ascontiguousarray(block).data)
     return file, file.tell() // FLOAT.itemsize
 
 

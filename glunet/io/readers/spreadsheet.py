@@ -33,12 +33,12 @@ class Sheet(Text):
                 return iter([Block(lines, np.full(len(rows), values.shape[1]), values[:, columns].ravel())])
         return super().blocks(start, columns, margin)
 
-    def chunks(self, start: int) -> Iterator[tuple[int, list[str]]]:
+    def chunks(self, start: int) -> Iterator[tuple[int, str]]:
         for first in range(start - 1, len(self.cells), 10):
             text = io.StringIO()
             rows = (map(_as_text, row) for row in self.cells[first : first + 10])
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-            yield first + 1, text.getvalue().splitlines()
+            yield first + 1, text.getvalue().removesuffix("\n")
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:

@@ -79,8 +79,8 @@ class Text:
         return best
 
     def lines(self, start: int = 1) -> Iterator[tuple[int, str]]:
-        for first, lines in self.chunks(start):
-            yield from enumerate(lines, first)
+        for first, text in self.chunks(start):
+            yield from enumerate(text.split("\n"), first)
 
     def rows(self, start: int = 1) -> Iterator[Row]:
         """The lines that hold anything."""
@@ -88,25 +88,27 @@ class Text:
 
     def blocks(self, start: int, columns: Columns = slice(None), margin: int = 0) -> Iterator[Block]:
         """The values from line `start` on. The first `margin` cells of each line are empty, and do not count."""
-        for first, lines in self.chunks(start):
+        for first, text in self.chunks(start):
             if self.no_data:
-                lines = [line.replace(self.no_data, "nan") for line in lines]
-            block = self._regular(first, lines, columns, margin)
-            if block := block or self._irregular(first, lines, columns, margin):
+                text = text.replace(self.no_data, "nan")
+            block = self._regular(first, text, columns, margin)
+            if block := block or self._irregular(first, text.split("\n"), columns, margin):
                 yield block
         self.marks.check(self.separator)
 
-    def chunks(self, start: int) -> Iterator[tuple[int, list[str]]]:
+    def chunks(self, start: int) -> Iterator[tuple[int, str]]:
         """Some lines at a time, each time with the number of the first."""
         with formats.open_text(self.path) as file:
             first = 1
             while text := file.read(BLOCK) + file.readline():
                 if "\0" in text:
                     raise InputError("this is UTF-16 or binary data. Save the file as UTF-8 text.")
-                lines = text.removesuffix("\n").rstrip("\x1a").split("\n")  # DOS ends a file with ^Z
-                if kept := lines[max(0, start - first) :]:
-                    yield max(first, start), kept
-                first += len(lines)
+                text = text.removesuffix("\n").rstrip("\x1a")  # DOS ends a file with ^Z
+                breaks = np.frombuffer(text.encode(), np.uint8) == ord("\n")  # much faster to count than by str.count
+                end = first + int(np.count_nonzero(breaks)) + 1
+                if start < end:
+                    yield max(first, start), text.split("\n", max(0, start - first))[-1]
+                first = end
 
     def _split(self, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
         for line, text in lines:
@@ -115,16 +117,15 @@ class Text:
                     raise InputError(f"line {line}: {cells[0]!r} sums up the other rows, and is not data. Delete it.")
                 yield line, cells
 
-    def _regular(self, first: int, lines: list[str], columns: Columns, margin: int) -> Block | None:
+    def _regular(self, first: int, text: str, columns: Columns, margin: int) -> Block | None:
         """Nothing, unless each line that is not blank holds the same number of plain numbers."""
-        text = "\n".join(lines)
         if margin or not text.strip():
             return None
         separator = self.separator
         respelled = {ord(old): new for old, new in SPELLING.items() if old in text and old != separator}
-        plain = text.translate(respelled).split("\n") if respelled else lines
+        lines = (text.translate(respelled) if respelled else text).split("\n")
         try:
-            table = np.loadtxt(plain, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
+            table = np.loadtxt(lines, delimiter=None if separator == " " else separator, comments=None, ndmin=2)
             values = table[:, columns]
         except (ValueError, IndexError):
             return None
