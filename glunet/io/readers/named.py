@@ -114,7 +114,8 @@ def on_a_grid(table: Lazy, layers: int = 1) -> tuple[Lazy, Geometry] | None:
     xs, ys = np.unique(x), np.unique(y)
     if min(len(xs), len(ys)) < 2 or len(x) != layers * len(xs) * len(ys) or not np.isfinite([*xs, *ys]).all():
         return None
-    places = ys.searchsorted(y) * len(xs) + xs.searchsorted(x)
+    # Unlike a search, interpolation starts from the last point's place, and most tables are in order.
+    places = (np.interp(y, ys, np.arange(len(ys))) * len(xs) + np.interp(x, xs, np.arange(len(xs)))).astype(int)
     if (np.bincount(places) != layers).any():
         return None
     order = np.argsort(places, kind="stable").reshape(-1, layers).T.reshape(layers, len(ys), len(xs))
