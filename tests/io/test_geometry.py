@@ -265,7 +265,9 @@ def test_tables_with_coordinates_as_pandas_writes_them(name):
     long = array().to_dataframe().reset_index().sample(frac=1, random_state=0)
     check(save(long), on_nodes, at="nodes")
     long = long.rename(columns={"x": "Easting (m)", "y": "Northing (m)", "K": "K (m/d)"}).assign(facies="sand")
-    check(save(long, index=False), on_nodes, at="nodes", key="K")
+    check(save(long, index=False), on_nodes, at="nodes")
+    with pytest.raises(InputError, match="several columns"):
+        read(save(long.assign(**{"K (m/d)": "to do", "porosity": 0.2}), index=False))
 
 
 def test_columns_with_a_row_of_units_or_a_logarithm():

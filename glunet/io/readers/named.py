@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.numerals import is_number
 from glunet.io.readers.spool import columns, spool, stored
 from glunet.io.readers.stack import Lazy, Shape, choose
-from glunet.io.readers.text import SAMPLE, Block, Text, split
+from glunet.io.readers.text import HEAD, SAMPLE, Block, Text, split
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,13 @@ def choose_columns(header: Sequence[str], key: str | None) -> list[int]:
     if key is None and len(places) > 1 and names.numbered([header[i] for i in places]):
         return places
     return [choose_column(header, key)]
+
+
+def without_remarks(text: Text, header: Header) -> list[str]:
+    """The names, but blank for each column that begins with no numbers and is not named for K, x or y."""
+    numeric = {i for _, row in islice(text.rows(header.start), HEAD) for i, cell in enumerate(row) if is_number(cell)}
+    kept = numeric.union(header.axes)
+    return [name if i in kept or names.is_conductivity(name) else "" for i, name in enumerate(header.names)]
 
 
 def _of_values(header: Sequence[str]) -> list[int]:

@@ -65,7 +65,7 @@ class Lines:
 def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
     located = named.find_header(text)
     if header := located or named.find_header(text, names.with_indices_as_axes):
-        picked = named.choose_columns(header.names, key)
+        picked = named.choose_columns(header.names if key else named.without_remarks(text, header), key)
         logarithm = names.logarithm(header.names[picked[0]]) or names.heed_titles(header.titles)
         places = [*header.axes, *picked]
         fields, geometry = named.gridded(named.blocks(text, header, places), len(places), shape, files)
