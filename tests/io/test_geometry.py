@@ -161,8 +161,9 @@ def test_netcdf_stacks_names_and_crs():
 @pytest.mark.parametrize("called", [("y", "x"), ("yc", "xc")])
 def test_netcdf_whose_coordinates_are_not_named_after_their_dimensions(dimensions, called):
     data = xr.Dataset({"K": (("ny", "nx"), K[::-1]), called[0]: ("ny", Y[::-1]), called[1]: ("nx", X)})
-    data.transpose(*dimensions).to_netcdf("a.nc")
-    check("a.nc")
+    for each in data, data.assign_coords(ny=np.arange(6), nx=np.arange(8)):
+        each.transpose(*dimensions).to_netcdf("a.nc")
+        check("a.nc")
 
 
 def test_netcdf_with_depths_or_with_counters():
@@ -176,14 +177,15 @@ def test_netcdf_with_depths_or_with_counters():
 def test_what_netcdf_attributes_say():
     np.log10(array()).assign_attrs(units="log10(m/d)", long_name="logarithm of K").to_netcdf("a.nc")
     check("a.nc")
-    array().assign_attrs(long_name="K, back-transformed from log10").to_netcdf("a.nc")
-    check("a.nc")
+    for long_name in "K, back-transformed from log10", "K from ln(K) kriging", "Ksat 10-30 cm":
+        array().assign_attrs(long_name=long_name).to_netcdf("a.nc")
+        check("a.nc")
     for mapping, crs in ({"GeoTransform": "0 1 0 0 0 1"}, None), ({"epsg_code": "EPSG:32632"}, "EPSG:32632"):
         array().assign_coords(spatial_ref=((), 0, mapping)).to_netcdf("a.nc")
         check("a.nc", crs=crs)
     array().to_dataset().assign_attrs(GMT_version="6.5.0").to_netcdf("a.nc")
     check("a.nc", ((512005, 5634002.5), (70, 25)), at="nodes")
-    for attributes, cause in ({"units": "1e-5 m s-1"}, "may scale"), ({"long_name": "log-transformed K"}, "--log"):
+    for attributes, cause in ({"units": "1e-5 m s-1"}, "may scale"), ({"long_name": "exp of ln(K)"}, "--log"):
         array().assign_attrs(attributes).to_netcdf("a.nc")
         with pytest.raises(InputError, match=cause):
             read("a.nc")
@@ -262,12 +264,15 @@ def test_tables_with_coordinates_as_pandas_writes_them(name):
     check(save(wide.T), on_nodes, at="nodes", transpose=True)
     check(save(wide.T.rename_axis("x")), on_nodes, at="nodes")
     check(save(pd.DataFrame(K)), None, at="nodes")
+    ramp = 1.0 + np.indices(K.shape).sum(axis=0)
+    check(save(pd.DataFrame(ramp)), None, at="nodes", expected=ramp)
     long = array().to_dataframe().reset_index().sample(frac=1, random_state=0)
     check(save(long), on_nodes, at="nodes")
     long = long.rename(columns={"x": "Easting (m)", "y": "Northing (m)", "K": "K (m/d)"}).assign(facies="sand")
     check(save(long, index=False), on_nodes, at="nodes")
-    with pytest.raises(InputError, match="several columns"):
-        read(save(long.assign(**{"K (m/d)": "to do", "porosity": 0.2}), index=False))
+    for column in "K (m/d)", "T":
+        with pytest.raises(InputError, match="several columns"):
+            read(save(long.drop(columns="K (m/d)").assign(**{column: "to do", "porosity": 0.2}), index=False))
 
 
 def test_columns_with_a_row_of_units_or_a_logarithm():
@@ -293,6 +298,8 @@ def test_points_without_names_or_under_indices():
         with pytest.raises(InputError, match="Name them x and y"):
             read(saved("a.csv", text))
     by_columns = [(i + 1, j + 1, K[5 - i, j]) for j in range(8) for i in range(6)]
+    section = saved("a.csv", "layer,row,col,K\n" + table((i + 1, 1, j + 1, K[i, j]) for i, j in np.ndindex(6, 8)))
+    check(section, None, at="nodes", key="K", shape=(6, 1, 8))
     check(saved("a.csv", "Row,Col,K\n" + table(by_columns)), None, at="nodes", rows="north")
 
 
@@ -320,16 +327,22 @@ def test_files_that_state_nothing_follow_the_options():
 
 def test_gslib_under_any_name_and_with_its_programs_geometry():
     check(saved("a.dat", "8 6 1\n1\nperm\n" + table(K.ravel())), None)
-    header = "SGSIM\n1 8 6 1 512005.0 5634002.5 0.5 10.0 5.0 1.0 1\nvalue\n"
+    header = "SGSIM x y grid\n1 8 6 1 512005.0 5634002.5 0.5 10.0 5.0 1.0 1\nvalue\n"
     check(saved("a.gslib", header + table(K.ravel())))
 
 
 def test_gslib_layers_with_coordinates_as_petrel_names_them():
     columns = [f"{name} unit1 scale1" for name in ("k_index", "x_coord", "y_coord", "Perm")]
-    rows = [(k, x, y, k * K[i, j]) for i, y in reversed(list(enumerate(Y))) for j, x in enumerate(X) for k in (1, 2, 3)]
-    for title, shape in ("8 6 3", None), ("PETREL: Properties", (3, 6, 8)):
+    rows = [(k, x, y, k * K[i, j]) for k in (1, 2, 3) for i, y in reversed(list(enumerate(Y))) for j, x in enumerate(X)]
+    for title, shape in ("8 6 3", None), ("8 6 1", None), ("PETREL: Properties", (3, 6, 8)):
         path = saved("a.gslib", table([title, 4, *columns]) + table(rows, " "))
         check(path, expected=[K, 2 * K, 3 * K], shape=shape, key="Perm")
+    with pytest.raises(InputError, match="layer after layer"):
+        read(saved("a.csv", "layer,x,y,K\n" + table(np.random.default_rng(0).permutation(rows))), shape=(3, 6, 8))
+    sheared = saved("a.gslib", "8 6 1\n3\nx\ny\nK\n" + table((j + i / 7, i, K[i, j]) for i, j in np.ndindex(6, 8)))
+    check(sheared, ((0, 0), (3, 2)), domain={"size": [3, 2]})
+    with pytest.raises(InputError, match="not those of one even grid"):
+        read(sheared)
 
 
 @pytest.mark.filterwarnings("ignore:The program")
@@ -410,6 +423,8 @@ def test_a_title_that_may_change_the_values_is_refused(title):
     "title",
     [
         "K along x and y",
+        "Layer 1\nconstant 5 m thick",
+        "# K in m/d, the first row is south and the first column west",
         "a row for each column",
         "K from well logs, 100x100 m",
         "Constant head model, 2020-10-05",
@@ -448,7 +463,7 @@ def test_the_unit_of_length_must_be_that_of_the_crs(crs, right, wrong):
 
 def test_a_given_domain_wins_over_a_tables_coordinates():
     for xs in X, X + np.arange(8) ** 2:
-        pd.DataFrame(K, Y, xs)[::-1].rename_axis("y").to_csv("a.csv")
+        pd.DataFrame(K, Y, xs)[::-1].to_csv("a.csv")
         check("a.csv", ((0, 0), (3, 2)), at="nodes", domain={"size": [3, 2]})
     with pytest.raises(InputError, match=r"not evenly spaced.*domain\.size"):
         read("a.csv")

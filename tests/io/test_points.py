@@ -39,6 +39,7 @@ def read(source, **settings):
                 "Easting,Northing,K (m/d)",
                 "UTM_E,UTM_N,Hydraulic conductivity [m/s]",
                 "x_coord,y_coord,K_m_per_day",
+                "x,y,K (meters/min)",
                 "Rechtswert,Hochwert,kf",
             )
         ),

@@ -150,8 +150,9 @@ def _harmless(keywords: list[Any], cells: int) -> set[str]:
     parts = {name: [_numbers(each) for each in keywords if each.name == name] for name in VOLUMES}
     positive = {name for name, given in parts.items() if given and all(map(np.all, given))}
     # A cell that gets no porosity, from a box or from the layer above, is inactive.
-    boxed = any(each.name == "BOX" for each in keywords)
-    return positive - {"PORO"} if boxed and sum(map(len, parts["PORO"])) < cells else positive
+    # ACTNUM is never filled in from above, so outside a box a short one is truncated.
+    whole = "PORO" if any(each.name == "BOX" for each in keywords) else "ACTNUM"
+    return positive - {whole} if sum(map(len, parts[whole])) < cells else positive
 
 
 def _item(name: str, record: Any, place: int) -> Any:

@@ -75,7 +75,7 @@ class Frame:
             return counts_up(rows[0]) and len(self.header) != len(rows[0])
         if corner:
             return Axis.of(_floats(labels)).descending is not None
-        return len(labels) == 1 or _begin_with_coordinates(rows)
+        return len(labels) == 1 or counts_up(labels) or _begin_with_coordinates(rows)
 
     def _labels_rows(self, firsts: list[str], width: int) -> bool:
         under_corner = len(self.header) == width and all(firsts) and _is_corner(self.header[0])
@@ -86,10 +86,12 @@ class Frame:
 
 
 def _begin_with_coordinates(rows: list[list[str]]) -> bool:
-    """Whether the first row, but for its corner, is evenly spaced and does not continue the values below it."""
+    """Whether the first row, but for its corner, rises or falls as they do, and does not continue the values below."""
     top, *below = [_floats(cells[1:]) for cells in rows[:3] if len(cells) == len(rows[0]) and _are_numbers(cells[1:])]
     continues_values = len(below) == 2 and np.allclose(top, 2 * below[0] - below[1], rtol=0.01, atol=0)
-    return Axis.of(top).step is not None and not continues_values
+    firsts = [cells[0] for cells in rows[1:]]
+    along, down = Axis.of(top), Axis.of(_floats(firsts)) if _are_numbers(firsts) else Axis()
+    return not continues_values and (along.step is not None or None not in (along.descending, down.descending))
 
 
 def _is_framed_under_zero(rows: list[list[str]]) -> bool:
@@ -97,7 +99,7 @@ def _is_framed_under_zero(rows: list[list[str]]) -> bool:
     firsts = [cells[0] for cells in rows]
     if min(len(rows), len(rows[0])) <= MIN_CELLS or not _are_numbers(rows[0] + firsts) or number(0, firsts[0]):
         return False
-    return Axis.of(_floats(firsts[1:])).step is not None and _begin_with_coordinates(rows)
+    return all(Axis.of(_floats(cells[1:])).step for cells in (rows[0], firsts)) and _begin_with_coordinates(rows)
 
 
 def _skip_titles(rows: Iterator[Row]) -> tuple[list[str], list[Row]]:

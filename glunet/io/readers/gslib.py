@@ -47,10 +47,13 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
             _check_marks(block, len(places), len(picked))
             yield block
 
-    # In a section, x and y alone do not tell the cells apart; nor in layers with several realisations.
-    if located and not (grid and grid[0] > 1 and (1 in grid or len(picked) > 1)):
-        fields, geometry = named.gridded(blocks([*located, *picked]), 2 + len(picked), grid or shape, files)
-        return replace(arrange(fields, shape, "cells"), geometry=geometry, logarithm=logarithm)
+    if located and not (grid and 1 in grid[1:]):  # in a section, x and y alone do not tell the cells apart
+        if points := named.gridded(blocks([*located, *picked]), 2 + len(picked), grid or shape, files):
+            stack = arrange(points[0], None if shape == grid else shape, "cells")
+            return replace(stack, geometry=points[1], logarithm=logarithm)
+        if not (grid or shape):
+            raise InputError(named.NO_GRID)
+        geometry = replace(geometry, irregular="its columns x and y are not those of one even grid")
 
     file, size = spool((block.values for block in blocks(picked)), files)
     height = size // len(picked)
@@ -77,8 +80,8 @@ def find_header(text: Text) -> named.Header | None:
         title, second = second, next(head, (3, ""))
     if not (width := WIDTH.fullmatch(second[1])):
         return None
-    cells = split(title[1], text.separator)
-    if len(cells) > 2 and len(split(second[1], text.separator)) > 2 and names.axes(cells) and width[1] == "1":
+    rows = [split(content, text.separator) for _, content in text.head[:3]]
+    if width[1] == "1" and min(map(len, rows)) > 2 and names.axes(rows[0]):
         return None  # a table's header, above a row that is numbered 1
     labels = []
     for line, name in islice(head, int(width[1])):

@@ -14,7 +14,7 @@ from glunet.io.readers.geometry import Geometry
 from glunet.io.readers.numerals import is_number, number
 from glunet.io.readers.stack import Lazy, Shape, Stack
 from glunet.io.readers.table import Lines, on_lines
-from glunet.io.readers.text import SAMPLE, Text
+from glunet.io.readers.text import COMMENT, SAMPLE, Text
 
 FORMAT = r"\((?:free|(?:\dp,?)?(?P<count>\d*)\(?(?:\dp)?(?:[fgied]|e[sn])\d+(?:\.(?P<decimals>\d+))?\)?)\)"
 RECORD = re.compile(
@@ -73,7 +73,8 @@ def _heading(text: Text) -> tuple[list[tuple[int, str]], tuple[int, str] | None]
     titles: list[tuple[int, str]] = []
     for line, content in text.head:
         words = content[:SAMPLE].strip(" \t,;").lower()
-        if RECORD.match(words):
+        titled = not all(COMMENT.match(title) for _, title in titles)  # then "constant 5" may be prose, or a zone
+        if RECORD.match(words) and not (titled and words.startswith(("constant", "external")) and "(" not in words):
             return titles, (line, words)
         if is_number(re.split(r"[\s,;]", words)[0]):
             break

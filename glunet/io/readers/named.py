@@ -1,5 +1,6 @@
 """Tables with a row for each point and named columns, as in GSLIB files, long CSV files and lists of measurements."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from glunet.io.readers.numerals import is_number
 from glunet.io.readers.spool import columns, spool, stored
 from glunet.io.readers.stack import Lazy, Shape, choose
 from glunet.io.readers.text import HEAD, SAMPLE, Block, Text, split
+
+NO_GRID = "the columns x and y do not cover one evenly spaced grid. Give each of its points once, layer after layer."
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ def find_header(text: Text, rename: Callable[[list[str]], list[str]] = list) -> 
     for i, (line, content) in enumerate(text.head):
         if sum(map(is_number, split(content[:SAMPLE], text.separator))) > 1:
             continue
-        cells = rename(_cells(content.lstrip("#% "), text.separator))
+        cells = _cells(content.lstrip("#% "), text.separator)
+        cells = rename(cells) if len(cells) == len(last) else cells
         prose = text.separator == " " and len(last) > len(cells) and all(map(is_number, last))
         if prose or not (names.axes(cells) or names.in_degrees(cells)):
             continue
@@ -87,15 +91,15 @@ def choose_columns(header: Sequence[str], key: str | None) -> list[int]:
 
 
 def without_remarks(text: Text, header: Header) -> list[str]:
-    """The names, but blank for each column that begins with no numbers and is not named for K, x or y."""
+    """The names, but blank for each column of words, if that leaves just one column and it is named for K."""
     numeric = {i for _, row in islice(text.rows(header.start), HEAD) for i, cell in enumerate(row) if is_number(cell)}
-    kept = numeric.union(header.axes)
-    return [name if i in kept or names.is_conductivity(name) else "" for i, name in enumerate(header.names)]
+    kept = [name if i in numeric or names.is_conductivity(name) else "" for i, name in enumerate(header.names)]
+    return kept if [names.is_conductivity(kept[i]) for i in _of_values(kept)] == [True] else header.names
 
 
 def _of_values(header: Sequence[str]) -> list[int]:
     """The places of the columns that are no coordinates. In GDAL's X, Y, Z the last is the value."""
-    others = [i for i in range(len(header)) if i not in (names.axes(header) or ())]
+    others = [i for i, name in enumerate(header) if name and i not in (names.axes(header) or ())]
     return [i for i in others if not names.is_coordinate(header[i])] or others
 
 
@@ -106,40 +110,45 @@ def blocks(text: Text, header: Header, places: list[int]) -> Iterator[Block]:
         yield block
 
 
-def gridded(source: Iterator[Block], width: int, shape: Shape | None, files: ExitStack) -> tuple[Lazy, Geometry]:
-    """A table of x, y and values as fields (n, ny, nx), in whatever order its rows come."""
-    layers = shape[0] if shape and len(shape) == 3 and width == 3 else 1
-    file, size = spool(_within_limit(source, layers), files)
-    if not (found := on_a_grid(columns(stored(file, (size // width, width)), range(width), files), layers)):
-        times = "once" if layers == 1 else f"once for each of {layers} layers"
-        raise InputError(f"the columns x and y do not cover one evenly spaced grid. Give each of its points {times}.")
-    return found
+def gridded(source: Iterator[Block], width: int, shape: Shape | None, files: ExitStack) -> tuple[Lazy, Geometry] | None:
+    """A table of x, y and values as fields (n, ny, nx), if it lists a grid's points: in any order, and once.
+
+    With a `shape`, it may list them again for each further layer.
+    """
+    file, size = spool((block.values for block in source) if shape else _within_limit(source), files)
+    return on_a_grid(columns(stored(file, (size // width, width)), range(width), files), layered=bool(shape))
 
 
-def on_a_grid(table: Lazy, layers: int = 1) -> tuple[Lazy, Geometry] | None:
-    """From the rows x, y and values of `table`. A point's first mention is in the first layer, and so on."""
+def on_a_grid(table: Lazy, layered: bool = False) -> tuple[Lazy, Geometry] | None:
+    """As `gridded`, from the rows x, y and values of `table`."""
     x, y = table[:2]
     xs, ys = np.unique(x), np.unique(y)
-    if min(len(xs), len(ys)) < 2 or len(x) != layers * len(xs) * len(ys) or not np.isfinite([*xs, *ys]).all():
+    points = len(xs) * len(ys)
+    layers = len(x) // points if layered and points else 1
+    if min(len(xs), len(ys)) < 2 or len(x) != layers * points or not np.isfinite([*xs, *ys]).all():
         return None
     # Unlike a search, interpolation starts from the last point's place, and most tables are in order.
-    places = (np.interp(y, ys, np.arange(len(ys))) * len(xs) + np.interp(x, xs, np.arange(len(xs)))).astype(int)
-    if (np.bincount(places) != layers).any():
+    places = np.interp(y, ys, np.arange(len(ys))) * len(xs) + np.interp(x, xs, np.arange(len(xs)))
+    order = np.full((layers, points), -1)
+    np.put_along_axis(order, places.astype(int).reshape(layers, points), np.arange(points), axis=1)
+    if (order < 0).any():
         return None
-    order = np.argsort(places, kind="stable").reshape(-1, layers).T.reshape(layers, len(ys), len(xs))
 
     def fetch(start: int, stop: int) -> np.ndarray:
-        return table[2:3][0][order[start:stop]] if layers > 1 else table[2 + start : 2 + stop][:, order[0]]
+        first = start // layers
+        listed = table[2 + first : 2 + math.ceil(stop / layers)].reshape(-1, points)
+        fields = [listed[i - first * layers][order[i % layers]] for i in range(start, stop)]
+        return np.reshape(fields, (-1, len(ys), len(xs)))
 
     fields = Lazy(((table.shape[0] - 2) * layers, len(ys), len(xs)), table.dtype, fetch)
     return fields, Geometry(Axis.of(ys), Axis.of(xs), transposed=False, sorted_by="y")
 
 
-def _within_limit(source: Iterator[Block], layers: int) -> Iterator[np.ndarray]:
+def _within_limit(source: Iterator[Block]) -> Iterator[np.ndarray]:
     points = 0
     for block in source:
         points += len(block.lines)
-        if points > layers * MAX_NODES:
+        if points > MAX_NODES:
             raise InputError(f"its points are above the limit of {MAX_NODES:,} nodes. Coarsen the field.")
         yield block.values
 

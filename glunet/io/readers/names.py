@@ -8,23 +8,29 @@ from glunet.core.errors import InputError
 
 Logarithm = Literal["ln", "log10", "log"]  # the last does not say its base
 
-AFFIX = r"(?:utm|gk|map|grid|point|coords?|coordinates?|loc|location|pos|position|centre|center|c|m|ft)*"
+AFFIX = r"(?:utm|gk|map|grid|point|coords?|coordinates?|loc|location|pos|position|centre|center|m|ft)*"
 # From the surest pair to the least sure.
 AXES = [
     (re.compile(f"{AFFIX}(?:{x}){AFFIX}"), re.compile(f"{AFFIX}(?:{y}){AFFIX}"))
-    for x, y in [("x", "y"), ("east|eastings?|rechtswert|ostwert", "north|northings?|hochwert|nordwert"), ("e", "n")]
+    for x, y in [
+        ("x", "y"),
+        ("east|eastings?|rechtswert|ostwert", "north|northings?|hochwert|nordwert"),
+        ("xc", "yc"),
+        ("e", "n"),
+    ]
 ]
 OTHER_COORDINATES = re.compile(f"{AFFIX}z{AFFIX}|[ij]|[ijk]index|layer|")
 INDICES = {"col": "x", "column": "x", "row": "y"}
 DEGREES = re.compile(r"lon|long|longitude|lat|latitude")
 K = r"k[fhsx]?|kxx|k11|ksat|hk|perm(?:x|eability)?|(?:hydraulic|hyd)?cond(?:uctivity)?"
-OF_WATER = re.compile(r"g/l|s/[cm]|ppm|meq|mol", re.IGNORECASE)  # the units of potassium and of electrical conductivity
+# The units of potassium and of electrical conductivity.
+OF_WATER = re.compile(r"g/l\b|ppm|(meq|mol)/|(?<![a-z])[mµμud]?s/c?m\b", re.IGNORECASE)
 
 BASE = r"log[ _]?(?:10|₁₀)|lg|ln|log"
 LOGARITHM = re.compile(
     r"(?<![a-z])(?<!from )(log[ _]?(?:10|₁₀))(?!\d)"
     rf"|^\W*(ln|lg)(?![a-z])|^\W*({BASE})[\s_(\[-]*(?:{K}|hydraulic|t)(?![a-z])"
-    rf"|[(\[]\s*({BASE})(?![a-z])|(?:_|[)\]]\s*)({BASE})$|(?<![a-z])(ln)\s*\("
+    rf"|[(\[]\s*({BASE})(?![a-z])|(?:_|[)\]]\s*)({BASE})$|(?<![a-z])(?<!from )ln\s*\("
     r"|(?<![a-z])(log)(?:2\b|arithm|[ -]transformed)|natural (log)",
     re.IGNORECASE,
 )
@@ -38,8 +44,8 @@ CHANGE = re.compile(
     rf"|(multipl(y|ied)|divided?|scaled?) by|((?<![a-z\d])x|[×*(\[]|\bin)\s*{POWER}|\b(k|values)\s+[x×*]\s*\d",
     re.IGNORECASE,
 )
-# In a name, unlike a title, such a number can be nothing but a scale.
-SCALE = re.compile(rf"[\s·]{POWER}|[\s(\[]e[-+]\d|[\s(\[][x×*·]\s*10", re.IGNORECASE)
+# In a name, unlike a title, such a number can be nothing but a scale, or a range of depths.
+SCALE = re.compile(rf"[\s·](?!10-\d\d+\s*(c?m|ft)\b(?!/)){POWER}|[\s(\[]e[-+]\d|[\s(\[][x×*·]\s*10", re.IGNORECASE)
 
 
 def bare(name: str) -> str:
@@ -107,7 +113,8 @@ def _logarithm_in(text: str) -> Logarithm | None:
     if not (match := LOGARITHM.search(text)):
         return None
     word = match[match.lastindex or 0].lower()
-    return "ln" if word == "ln" else "log" if word == "log" else "log10"
+    # A logarithm that is only mentioned, as in "exp of ln(K)", is a reason to ask.
+    return "ln" if word == "ln" else "log" if word == "log" or word.endswith("(") else "log10"
 
 
 def heed_titles(titles: Sequence[tuple[int, str]]) -> Logarithm | None:

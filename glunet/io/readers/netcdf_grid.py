@@ -54,11 +54,12 @@ def _axis_of(coordinate: Variable) -> str | None:
 
 
 def _coordinate(variable: Variable, place: int) -> tuple[Variable | None, np.ndarray]:
-    """The variable of the dimension's name, or one along it that is listed or called x or y; and its values."""
+    """The variable along a dimension that is called x or y, or else has its name or is listed; and its values."""
     dimension = variable.get_dims()[place]
     numeric = {name: each for name, each in dimension.group().variables.items() if np.dtype(each.dtype).kind in "fiu"}
     called = [name for name, each in numeric.items() if _axis_of(each)]
-    for name in dimension.name, *_attribute(variable, "coordinates").split(), *called:
+    candidates = dimension.name, *_attribute(variable, "coordinates").split(), *called
+    for name in sorted(candidates, key=lambda name: name not in called):
         if name in numeric and numeric[name].dimensions == (dimension.name,):
             values = np.ma.getdata(numeric[name][:])
             return numeric[name], -1.0 * values if _attribute(numeric[name], "positive").lower() == "down" else values

@@ -68,9 +68,11 @@ def parse(text: Text, shape: Shape | None, key: str | None, files: ExitStack) ->
         picked = named.choose_columns(header.names if key else named.without_remarks(text, header), key)
         logarithm = names.logarithm(header.names[picked[0]]) or names.heed_titles(header.titles)
         places = [*header.axes, *picked]
-        fields, geometry = named.gridded(named.blocks(text, header, places), len(places), shape, files)
-        geometry = geometry if located else Geometry(transposed=False, sorted_by="row")
-        return replace(arrange(fields, shape), geometry=geometry, logarithm=logarithm)
+        if points := named.gridded(named.blocks(text, header, places), len(places), shape, files):
+            geometry = points[1] if located else Geometry(transposed=False, sorted_by="row")
+            return replace(arrange(points[0], shape), geometry=geometry, logarithm=logarithm)
+        if located:
+            raise InputError(named.NO_GRID)
 
     frame = Frame(text)
     lines = Lines.of(frame.blocks(), files, one_grid=shape is None)
