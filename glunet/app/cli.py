@@ -1,6 +1,7 @@
 """The `glunet` command's options. Everything slow to import waits until a command needs it."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             from glunet.app import commands
 
             commands.run(args)
+            sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head -1`; Python would fail again when it flushes on leaving
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         print("glunet: interrupted.", file=sys.stderr)
         return 130

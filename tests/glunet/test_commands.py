@@ -308,6 +308,12 @@ def test_off_linux_predict_works_and_the_rest_says_what_it_needs(tmp_path, platf
     assert {path.name for path in tmp_path.iterdir()} == {"K.npy", "out.h5", "out.png", "out_0000.vti", "out_0001.vti"}
 
 
+def test_a_reader_of_the_first_line_alone_gets_the_output_and_no_traceback(tmp_path):
+    np.save(tmp_path / "K.npy", np.ones((9, 9)))
+    run = subprocess.run("glunet solve K.npy -o out.h5 | head -1", shell=True, cwd=tmp_path, capture_output=True)
+    assert run.stdout.startswith(b"K.npy: 1 field") and not run.stderr and (tmp_path / "out.h5").exists()
+
+
 def test_with_a_tolerance_the_networks_pressure_keeps_to_the_sides_and_their_range():
     K = np.random.default_rng(1).lognormal(0, 0.5, (2, 25, 33))
     raw, kept = (glunet.predict(K, FLOW_CELL, tolerance=tolerance, level=0.999) for tolerance in (np.inf, 1e9))
