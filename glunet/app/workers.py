@@ -86,6 +86,8 @@ def serve() -> None:
 def _local_solver(problem: Problem, settings: SolverSettings) -> Solve:
     from glunet.datagen.solvers.solver import Solver
 
+    with suppress(ValueError):  # off the main thread
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # as Python had it; PETSc's handler aborts on a closed pipe
     return Solver(problem, settings)
 
 
