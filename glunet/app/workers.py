@@ -109,7 +109,8 @@ def _worker(temporary: str) -> Iterator[subprocess.Popen]:
         try:
             yield worker.result()
         except BaseException:
-            os.killpg(worker.result().pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):  # Ctrl-C reached it before it had a session
+                os.killpg(worker.result().pid, signal.SIGKILL)
             raise
         finally:
             worker.result().communicate()  # closes the pipes, and waits
