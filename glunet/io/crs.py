@@ -71,5 +71,5 @@ def short_unit(unit: str) -> str:
 
 def contradicts(text: str, unit: str) -> bool:
     """Whether a unit of length is known not to be that of a CRS. All feet count as one."""
-    own = "ft" if "foot" in length_unit(text) else length_unit(text)
-    return short_unit(unit) in LENGTHS and short_unit(unit) != own
+    given, own = short_unit(unit), length_unit(text)
+    return given in LENGTHS and given != ("ft" if "foot" in own else own)

@@ -18,6 +18,8 @@ from glunet.io.readers import deck, eclipse_grid, names
 from glunet.io.readers.numerals import check_repeats
 from glunet.io.readers.stack import Shape, Stack, arrange, choose, flat_shape, layout, option
 
+Parts = dict[str, list[np.ndarray]]  # the values of each mention of a keyword
+
 # For each keyword that edits arrays: which item of its records names the array that changes.
 EDITS = {
     **dict.fromkeys(["ADD", "ADDREG", "EQUALS", "EQUALREG", "MULTIPLY", "MULTIREG", "OPERATE", "OPERATER"], 0),
@@ -48,12 +50,12 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
             choose({keyword.name: None for keyword in keywords}, wanted, "keyword")
         raise InputError(f"there is no keyword {wanted}. Put it above the values, or name a plain list .txt.")
 
-    arrays, faults = _arrays(keywords, [wanted, *VOLUMES, *eclipse_grid.KEYWORDS], grid or shape)
-    for name in _harmless(keywords, math.prod(grid or shape or ())) - {wanted}:
-        del arrays[name]
-        faults.pop(name, None)
-    for name in wanted, *VOLUMES:
-        if name in arrays and not arrays[name].all() and _has_defaults(plain, name):
+    parts, faults = _arrays(keywords, [wanted, *VOLUMES, *eclipse_grid.KEYWORDS], grid or shape)
+    harmless = _harmless(parts, keywords, math.prod(grid or shape or ())) - {wanted}
+    arrays = {name: given[-1] for name, given in parts.items() if name not in harmless}
+    needed = [name for name in (wanted, *VOLUMES) if name in arrays]
+    for name in needed:
+        if not arrays[name].all() and _has_defaults(plain, name):
             raise _edited("a default, N*,", name)
         if name in faults:
             raise _edited(faults[name], name)
@@ -61,7 +63,7 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     values = arrays[wanted]
     full = grid or flat_shape(len(values), shape)
     inactive = np.zeros(len(values), bool)
-    for name in filter(arrays.__contains__, (wanted, *VOLUMES)):
+    for name in needed:
         if len(arrays[name]) != math.prod(full):
             raise InputError(
                 f"{name} has {len(arrays[name]):,} values, but the grid {option(full)} has {math.prod(full):,} "
@@ -126,9 +128,9 @@ def _dimensions(keywords: list[Any]) -> Shape | None:
     return stated.pop() if stated else None
 
 
-def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[Parts, dict[str, str]]:
     """The arrays of these names, in the deck's units; and for each that is not plainly given, the cause."""
-    arrays: dict[str, np.ndarray] = {}
+    arrays: Parts = {}
     faults: dict[str, str] = {}
     whole = [end for count in (1, *(grid or ()))[-3:][::-1] for end in (1, count)]
     part = ""  # the keyword that confines arrays to a part of the grid
@@ -141,18 +143,17 @@ def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[
         elif name in asked:
             if part or name in arrays:
                 faults[name] = part or f"a second {name}"
-            arrays[name] = _numbers(keyword)
+            arrays.setdefault(name, []).append(_numbers(keyword))
     return arrays, faults
 
 
-def _harmless(keywords: list[Any], cells: int) -> set[str]:
+def _harmless(parts: Parts, keywords: list[Any], cells: int) -> set[str]:
     """The pore volumes that are given, in whatever parts, and make no cell inactive."""
-    parts = {name: [_numbers(each) for each in keywords if each.name == name] for name in VOLUMES}
-    positive = {name for name, given in parts.items() if given and all(map(np.all, given))}
+    positive = {name for name in parts.keys() & VOLUMES if all(map(np.all, parts[name]))}
     # A cell that gets no porosity, from a box or from the layer above, is inactive.
     # ACTNUM is never filled in from above, so outside a box a short one is truncated.
     whole = "PORO" if any(each.name == "BOX" for each in keywords) else "ACTNUM"
-    return positive - {whole} if sum(map(len, parts[whole])) < cells else positive
+    return positive - {whole} if sum(map(len, parts.get(whole, ()))) < cells else positive
 
 
 def _item(name: str, record: Any, place: int) -> Any:

@@ -45,6 +45,7 @@ def _geometry(file: h5py.File) -> Geometry:
     """Of one of our own data sets or outputs. One that lies on a map is neither moved nor turned."""
     grid = hdf5.read_problem(file).grid
     on_map = bool(grid.crs or any(grid.origin))
-    turned, inset = False if on_map else None, 0.5 if grid.at == "cells" else 0
+    turned = False if on_map else None  # neither flipped nor transposed; None leaves that to the options
+    inset = 0.5 if grid.at == "cells" else 0
     columns, rows = (Axis(turned, start + inset * h, h) for start, h in zip(grid.origin, grid.spacing, strict=True))
     return Geometry(rows, columns, turned, crs=grid.crs, units=grid.units.given(), binding=on_map)

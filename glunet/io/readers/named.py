@@ -1,9 +1,9 @@
 """Tables with a row for each point and named columns, as in GSLIB files, long CSV files and lists of measurements."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -99,7 +99,8 @@ def without_remarks(text: Text, header: Header) -> list[str]:
 
 def _of_values(header: Sequence[str]) -> list[int]:
     """The places of the columns that are no coordinates. In GDAL's X, Y, Z the last is the value."""
-    others = [i for i, name in enumerate(header) if name and i not in (names.axes(header) or ())]
+    located = names.axes(header) or ()
+    others = [i for i, name in enumerate(header) if name and i not in located]
     return [i for i in others if not names.is_coordinate(header[i])] or others
 
 
@@ -134,10 +135,12 @@ def on_a_grid(table: Lazy, layered: bool = False) -> tuple[Lazy, Geometry] | Non
     if (order < 0).any():
         return None
 
+    @lru_cache(maxsize=1)  # its layers are asked for in turn
+    def column(number: int) -> np.ndarray:
+        return table[2 + number : 3 + number].reshape(layers, points)
+
     def fetch(start: int, stop: int) -> np.ndarray:
-        first = start // layers
-        listed = table[2 + first : 2 + math.ceil(stop / layers)].reshape(-1, points)
-        fields = [listed[i - first * layers][order[i % layers]] for i in range(start, stop)]
+        fields = [column(i // layers)[i % layers, order[i % layers]] for i in range(start, stop)]
         return np.reshape(fields, (-1, len(ys), len(xs)))
 
     fields = Lazy(((table.shape[0] - 2) * layers, len(ys), len(xs)), table.dtype, fetch)

@@ -40,7 +40,8 @@ def geometry(variable: Variable, plane: list[int], labels: list[str | None]) -> 
         raise InputError(f"its coordinates are in {' and '.join(sorted(units))}. Give both in the unit of its CRS.")
     listed = map(variable.group().variables.get, _attribute(variable, "coordinates").split())
     curved = not (rows.step and columns.step) and any(each is not None and each.ndim == 2 for each in listed)
-    irregular, length = curved * "its grid is rotated or curvilinear", {"length": units.pop()} if units else {}
+    irregular = "its grid is rotated or curvilinear" if curved else ""
+    length = {"length": units.pop()} if units else {}
     return Geometry(rows, columns, transposed, crs=system, units=length, binding=True, irregular=irregular)
 
 
