@@ -48,6 +48,7 @@ def test_spellings_of_a_uniform_field(text):
         ("BOX\n1 4 1 2 1 1 /\nPORO\n8*0.2 /\nENDBOX\n", "BOX sets or changes PORO"),
         ("EQUALS\n DX 100 /\n/\n", r"by EQUALS, DX is edited.*domain\.size"),
         ("ACTNUM\n12*1 /\n", "ACTNUM has 12 values"),
+        ("ACTNUM\n12*1 /\nBOX\n1 1 1 1 1 1 /\nPERMY\n2 /\nENDBOX\n", "ACTNUM has 12 values"),
         ("SCALEK\n PERMX 2 /\n", "SCALEK"),
         ("PYINPUT\nraise SystemExit\nPYEND\n", "PYINPUT"),
         ("INCLUDE\n'A.DATA' /\n", "includes itself"),

@@ -51,7 +51,7 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
         raise InputError(f"there is no keyword {wanted}. Put it above the values, or name a plain list .txt.")
 
     parts, faults = _arrays(keywords, [wanted, *VOLUMES, *eclipse_grid.KEYWORDS], grid or shape)
-    harmless = _harmless(parts, keywords, math.prod(grid or shape or ())) - {wanted}
+    harmless = _harmless(parts, faults, keywords, math.prod(grid or shape or ())) - {wanted}
     arrays = {name: given[-1] for name, given in parts.items() if name not in harmless}
     needed = [name for name in (wanted, *VOLUMES) if name in arrays]
     for name in needed:
@@ -147,13 +147,15 @@ def _arrays(keywords: list[Any], asked: list[str], grid: Shape | None) -> tuple[
     return arrays, faults
 
 
-def _harmless(parts: Parts, keywords: list[Any], cells: int) -> set[str]:
+def _harmless(parts: Parts, faults: dict[str, str], keywords: list[Any], cells: int) -> set[str]:
     """The pore volumes that are given, in whatever parts, and make no cell inactive."""
     positive = {name for name in parts.keys() & VOLUMES if all(map(np.all, parts[name]))}
-    # A cell that gets no porosity, from a box or from the layer above, is inactive.
-    # ACTNUM is never filled in from above, so outside a box a short one is truncated.
-    whole = "PORO" if any(each.name == "BOX" for each in keywords) else "ACTNUM"
-    return positive - {whole} if sum(map(len, parts.get(whole, ()))) < cells else positive
+    short = {name for name in positive if sum(map(len, parts[name])) < cells}
+    if "PORO" in short and any(each.name == "BOX" for each in keywords):
+        positive.remove("PORO")  # a cell that no box gives a porosity is inactive
+    if "ACTNUM" in short and "ACTNUM" not in faults:
+        positive.remove("ACTNUM")  # it is never filled in from the layer above, so it is truncated
+    return positive
 
 
 def _item(name: str, record: Any, place: int) -> Any:
