@@ -15,6 +15,7 @@ LABELS = "pressure $p$", "velocity $u_x$", "velocity $u_y$"
 SYMBOLS = "$p$", "$u_x$", "$u_y$"
 # In inches: the margin for the axes' labels, the gap between panels, and the room for a colour bar and for a title.
 MARGIN, GAP, BAR, TITLE = 0.6, 0.16, 0.85, 0.42
+DIGIT = 0.08  # the width of one in a tick's label
 
 
 class Sheet:
@@ -26,7 +27,9 @@ class Sheet:
     def __init__(self, rows: int, groups: Sequence[int], problem: Problem, side: float = 2.0) -> None:
         self.rows, self.problem = rows, problem
         self.width, self.height = side, side * np.clip(problem.grid.size[1] / problem.grid.size[0], 0.35, 1.6)
-        self.starts = MARGIN + np.cumsum([0, *(size * (side + GAP) + BAR for size in groups)])
+        self.y_ends = [f"{end:.10g}" for end in problem.grid.span(1)]
+        margin = max(MARGIN, 0.2 + DIGIT * max(map(len, self.y_ends)))
+        self.starts = margin + np.cumsum([0, *(size * (side + GAP) + BAR for size in groups)])
         self.figure = Figure(figsize=(self.starts[-1], MARGIN + rows * (self.height + TITLE)))
 
     def paint(self, row: int, group: int, panels: Mapping[str, np.ndarray], signed: bool = False) -> Axes:
@@ -48,10 +51,9 @@ class Sheet:
                 ax.get_xticklabels()[1].set_horizontalalignment("right")
                 ax.set_xlabel("$x$", labelpad=-6)
             if group == i == 0:
-                ax.set_yticks([0, ly], [f"{end:.10g}" for end in self.problem.grid.span(1)], rotation=90)
-                ax.get_yticklabels()[0].set_verticalalignment("bottom")
-                ax.get_yticklabels()[1].set_verticalalignment("top")
-                ax.set_ylabel("$y$", labelpad=0)
+                ax.set_yticks([0, ly], self.y_ends)
+                ax.set_ylabel("$y$")
+                ax.yaxis.set_label_coords(-0.1 / self.width, 0.5)
         bar = self._axes(row, left + self.width + 0.07, 0.11)
         self.figure.colorbar(image, cax=bar, ticks=MaxNLocator(4), format="{x:.5g}")
         return ax
