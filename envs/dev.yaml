@@ -19,6 +19,7 @@ dependencies:
   - jinja2=3.1
   - pyyaml=6
   - py-rattler=0.26
+  - modflow6=6.8
   - pytest=9.1
   - pytest-xdist=3.8
   - hypothesis=6.170
@@ -37,6 +38,8 @@ dependencies:
       - python-calamine==0.12.*
       - rasterio==1.5.*
       - flopy==3.12.*
+      - pyogrio==0.13.*
+      - shapely==2.2.*
       - openpyxl==3.1.*
       - xarray==2026.12.*
       - import-linter==2.18

@@ -13,3 +13,6 @@ dependencies:
       - pyproj==3.8.*
       - python-calamine==0.12.*
       - rasterio==1.5.*
+      - flopy==3.12.*
+      - pyogrio==0.13.*
+      - shapely==2.2.*
