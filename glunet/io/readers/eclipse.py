@@ -16,7 +16,7 @@ import numpy as np
 from glunet.core.errors import InputError
 from glunet.io.readers import deck, eclipse_grid, names
 from glunet.io.readers.numerals import check_repeats
-from glunet.io.readers.stack import Shape, Stack, arrange, choose, flat_shape, layout, option
+from glunet.io.readers.stack import Shape, Stack, arrange, choose, flat_shape, is_map, layout, option
 
 Parts = dict[str, list[np.ndarray]]  # the values of each mention of a keyword
 
@@ -44,6 +44,9 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
     _screen(plain)
     keywords = _parse(text)
     grid = _dimensions(keywords)
+    if is_map() and not key:
+        others = "DIMENS", "SPECGRID", "ACTNUM", *eclipse_grid.KEYWORDS
+        wanted = choose({keyword.name: None for keyword in keywords if keyword.name not in others}, None, "keyword")
     if not any(keyword.name == wanted for keyword in keywords):
         _check_edits(keywords, wanted, {})
         if keywords:

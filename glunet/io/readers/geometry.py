@@ -96,6 +96,18 @@ def place(config: Mapping[str, Any], geometry: Geometry, shape: tuple[int, int],
     return {**config, "domain": stated | given, "units": {**geometry.units, **config.get("units", {})}}
 
 
+def check_crs(own: str | None, domain: str | None) -> None:
+    """Of a map or a place, which is not reprojected."""
+    if not own:
+        return
+    crs.parse(own)
+    if domain and not crs.same(own, domain):
+        raise InputError(
+            f"its CRS is {crs.name(own)}, but domain.crs is {crs.name(domain)}. "
+            "Nothing is reprojected, so export it in the domain's CRS."
+        )
+
+
 def _check_agreement(given: Mapping[str, Any], stated: Mapping[str, Any], steps: list[float]) -> None:
     for key in sorted(stated.keys() & given.keys()):
         if key == "crs":

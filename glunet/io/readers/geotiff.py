@@ -1,8 +1,9 @@
 """GeoTIFF, through rasterio. Bands without names, or with numbered ones, are a stack."""
 
 import warnings
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,21 @@ import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
+from rasterio.windows import Window
 
 from glunet.core.errors import InputError
 from glunet.io.readers import names
 from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.spool import scratch, stored
-from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, layout
+from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, is_map, layout
 from glunet.io.variables import SOFTWARE
 
 HELD = 128 << 20  # bytes of values, and as many in GDAL's cache, whose own default is a twentieth of the memory
+
+
+@dataclass(frozen=True)
+class Bands(Lazy):
+    window: Callable[[slice, slice], np.ndarray]  # some rows and columns of the first, without reading the others
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
@@ -57,23 +64,31 @@ def geometry_of(raster: rasterio.DatasetReader, located: bool) -> Geometry:
     return replace(geometry, rows=rows, columns=columns, transposed=False, crs=raster.crs and raster.crs.to_wkt())
 
 
-def _unpacked(raster: rasterio.DatasetReader, bands: list[int], files: ExitStack) -> Lazy:
+def _unpacked(raster: rasterio.DatasetReader, bands: list[int], files: ExitStack) -> Bands:
     """With each band's scale and offset applied, and no data masked."""
     dtype = np.dtype(raster.dtypes[0].replace("complex_int16", "complex64"))
     scales, offsets = (np.array(each)[np.array(bands) - 1, None, None] for each in (raster.scales, raster.offsets))
-    outside = raster.read_masks(1) == 0 if MaskFlags.per_dataset in raster.mask_flag_enums[0] else False
+    masked = MaskFlags.per_dataset in raster.mask_flag_enums[0]
     no_data, packed = raster.nodata, cache(partial(_band_after_band, raster, bands, dtype, files))
 
-    def fetch(start: int, stop: int) -> np.ndarray:
-        values = packed()[start:stop]
-        missing = outside | np.isnan(values)
+    def unpack(values: np.ndarray, which: slice, part: Window | None = None) -> np.ndarray:
+        missing = np.isnan(values)
+        if masked:
+            missing |= raster.read_masks(1, window=part) == 0
         if no_data is not None:  # which is stored as text, and so may be rounded
             missing |= np.isclose(values, np.float64(no_data), rtol=1e-6 * (dtype.kind == "f"), atol=0)
         if (scales != 1).any() or offsets.any():
-            values = values * scales[start:stop] + offsets[start:stop]
+            values = values * scales[which] + offsets[which]
         return np.ma.array(values, mask=missing)
 
-    return Lazy((len(bands), *raster.shape), dtype, fetch)
+    def fetch(start: int, stop: int) -> np.ndarray:
+        return unpack(packed()[start:stop], slice(start, stop))
+
+    def window(rows: slice, columns: slice) -> np.ndarray:
+        part = Window.from_slices(rows, columns)
+        return unpack(raster.read(bands[:1], window=part), slice(1), part)[0]
+
+    return Bands((len(bands), *raster.shape), dtype, fetch, window)
 
 
 def _band_after_band(raster: rasterio.DatasetReader, bands: list[int], dtype: np.dtype, files: ExitStack) -> Any:
@@ -96,8 +111,8 @@ def _bands(raster: rasterio.DatasetReader, key: str | None) -> tuple[list[int], 
     described = zip(raster.indexes, raster.descriptions, raster.colorinterp, strict=True)
     bands = {i: name or f"band {i}" for i, name, kind in described if kind != ColorInterp.alpha}
     labels = list(bands.values())
-    if key is None and names.numbered(labels):
+    if key is None and names.numbered(labels) and not is_map():
         return list(bands), labels[0]
-    ours = raster.tags().get("TIFFTAG_SOFTWARE") == SOFTWARE
+    ours = raster.tags().get("TIFFTAG_SOFTWARE") == SOFTWARE and not is_map()
     name = choose(labels, key or ("K" if ours else None), "band")
     return [i for i in bands if bands[i] == name], name

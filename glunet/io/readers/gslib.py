@@ -16,7 +16,7 @@ from glunet.io.readers import named, names
 from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.numerals import is_number, number
 from glunet.io.readers.spool import columns, spool, stored
-from glunet.io.readers.stack import Shape, Stack, arrange, flat_shape, layout, option
+from glunet.io.readers.stack import Shape, Stack, arrange, flat_shape, is_map, layout, option
 from glunet.io.readers.text import HEAD, Block, Text, split
 
 # "NX NY NZ", alone or among words, or SGeMS' "name (NXxNYxNZ)"
@@ -116,7 +116,8 @@ def _grid(header: named.Header) -> tuple[Shape | None, Geometry]:
 def _check_marks(block: Block, width: int, picked: int) -> None:
     """−99, −999, −9966699 and 1e21 are all in use for a missing value."""
     values = block.values.reshape(-1, width)[:, -picked:]
-    if (marks := (values <= -99) | (values >= 1e20)).any():
+    lowest = -999 if is_map() else -99  # an aquifer's bottom may lie at −120
+    if (marks := (values == -99) | (values <= lowest) | (values >= 1e20)).any():
         row, column = np.argwhere(marks)[0]
         line = (
             block.lines[row] if width > 1 or len(values) == len(block.lines) else block.lines.repeat(block.widths)[row]

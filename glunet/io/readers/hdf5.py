@@ -9,7 +9,7 @@ import h5py
 from glunet.io import hdf5
 from glunet.io.readers import names
 from glunet.io.readers.geometry import Axis, Geometry
-from glunet.io.readers.stack import Shape, Stack, arrange, choose_array
+from glunet.io.readers.stack import Shape, Stack, arrange, choose_array, is_map
 
 NETCDF = {"_FillValue", "missing_value", "scale_factor", "add_offset", "_Netcdf4Coordinates"}
 
@@ -24,7 +24,7 @@ def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> 
 
     file.visititems(note)
     shapes = {name: array.shape for name, array in arrays.items()}
-    name = choose_array(shapes, key or ("input" if "input" in shapes else None))
+    name = choose_array(shapes, key or ("input" if "input" in shapes and not is_map() else None))
     data = arrays[name]
     if NETCDF & data.attrs.keys() or all(map(len, data.dims)):  # or has coordinates along each axis
         from glunet.io.readers import netcdf

@@ -9,13 +9,12 @@ from itertools import islice
 import numpy as np
 
 from glunet.core.errors import InputError
-from glunet.core.limits import MAX_NODES
 from glunet.io import crs
 from glunet.io.readers import names
 from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.numerals import is_number
 from glunet.io.readers.spool import columns, spool, stored
-from glunet.io.readers.stack import Lazy, Shape, choose
+from glunet.io.readers.stack import Lazy, Shape, choose, most_values
 from glunet.io.readers.text import HEAD, SAMPLE, Block, Text, split
 
 NO_GRID = "the columns x and y do not cover one evenly spaced grid. Give each of its points once, layer after layer."
@@ -151,8 +150,8 @@ def _within_limit(source: Iterator[Block]) -> Iterator[np.ndarray]:
     points = 0
     for block in source:
         points += len(block.lines)
-        if points > MAX_NODES:
-            raise InputError(f"its points are above the limit of {MAX_NODES:,} nodes. Coarsen the field.")
+        if points > most_values():
+            raise InputError(f"its points are above the limit of {most_values():,} nodes. Coarsen the field.")
         yield block.values
 
 

@@ -11,13 +11,13 @@ from netCDF4 import Dataset, Variable
 from glunet.core.errors import InputError
 from glunet.io.readers import names, netcdf_grid
 from glunet.io.readers.geometry import Geometry
-from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, layout
+from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, choose, is_map, layout
 from glunet.io.variables import SOFTWARE
 
 
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
     file = files.enter_context(Dataset(path.absolute()))  # a relative name could be taken for a URL
-    arrays, ours = _arrays(file), getattr(file, "source", "") == SOFTWARE
+    arrays, ours = _arrays(file), getattr(file, "source", "") == SOFTWARE and not is_map()
     if not key and not ours and any(variable.ndim > 1 for variable in arrays.values()):
         arrays = {name: variable for name, variable in arrays.items() if variable.ndim > 1}
     variable = arrays[choose(arrays, key or ("K" if ours else None), "variable")]

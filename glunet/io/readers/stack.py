@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ from glunet.io.readers.geometry import Geometry
 from glunet.io.readers.names import Logarithm
 
 Shape = tuple[int, ...]
+
+_MAP_LIMIT: ContextVar[float] = ContextVar("the most values of the map that is being opened", default=0)
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,32 @@ class Stack:
         return values.reshape(-1)[skip : skip + length].reshape(-1, *self.shape)
 
 
+@contextmanager
+def as_map(limit: float) -> Iterator[None]:
+    """Open files as a site's maps. These are not solved on, so any shape of up to `limit` values will do."""
+    token = _MAP_LIMIT.set(limit)
+    try:
+        yield
+    finally:
+        _MAP_LIMIT.reset(token)
+
+
+def is_map() -> bool:
+    return bool(_MAP_LIMIT.get())
+
+
+def most_values() -> float:
+    """Of one field or map."""
+    return _MAP_LIMIT.get() or MAX_NODES
+
+
 def arrange(values: Any, shape: Shape | None, at: At = "nodes", stated: Shape | None = None) -> Stack:
     """See an array as fields. `shape` is the user's, and `stated` is what the file says of a flat list."""
     if values.dtype.kind not in "fiu":
         kind = "complex" if values.dtype.kind == "c" or values.dtype.names == ("real", "imag") else values.dtype
         raise InputError(f"the values are of type {kind}, not real numbers. Save K as floats.")
     own, size = stated or values.shape, math.prod(values.shape)
-    if size > 1 and size in own:
+    if size > 1 and size in own and (shape or len(own) == 1 or not is_map()):
         own = flat_shape(size, shape)
     elif shape and len(own) == 2 and own[1] == math.prod(shape[-2:]):  # one flattened field a row
         own = (own[0], *shape[-2:])
@@ -102,9 +124,13 @@ def layout(shape: Shape) -> tuple[int, tuple[int, int]]:
     axes = (shape[0], *shape[2:]) if len(shape) == 4 and shape[1] == 1 else shape
     if len(axes) not in (2, 3) or 0 in axes:
         raise InputError(f"an array of shape {shape} holds no fields. Give (y, x), (n, y, x) or (n, 1, y, x).")
-    if len(shape) == 3 and 1 in shape[1:]:
+    if len(shape) == 3 and 1 in shape[1:] and not is_map():
         axes = (shape[0], shape[1] * shape[2])
     count, ny, nx = (1, *axes)[-3:]
+    if is_map():
+        if ny * nx > most_values():
+            raise InputError(f"its {ny}×{nx} values are above the limit of {most_values():,}. Coarsen the field.")
+        return count, (ny, nx)
     try:  # As nodes the values span one cell fewer; refuse only what fits neither way.
         check_grid(nx - (nx > MIN_CELLS), ny - (ny > MIN_CELLS))
     except InputError:

@@ -9,12 +9,12 @@ from typing import IO
 import numpy as np
 
 from glunet.core.errors import InputError
-from glunet.core.limits import MAX_NODES, MIN_CELLS
+from glunet.core.limits import MIN_CELLS
 from glunet.io.readers import named, names
 from glunet.io.readers.frame import Frame
 from glunet.io.readers.geometry import Geometry
 from glunet.io.readers.spool import columns, spool, stored
-from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, option
+from glunet.io.readers.stack import Lazy, Shape, Stack, arrange, is_map, most_values, option
 from glunet.io.readers.text import Block, Text
 
 NARROW = 10  # tables of different quantities have at most this many columns
@@ -44,9 +44,9 @@ class Lines:
                     ragged = f"line {line} has {count} values, but line {first} has {width}."
                 tops.extend(height + np.flatnonzero(np.diff(block.lines, prepend=previous) > 1))
                 height, previous = height + len(block.lines), block.lines[-1]
-                if one_grid and width > NARROW and height > 1 and height * width > MAX_NODES:
+                if one_grid and width > NARROW and height > 1 and height * width > most_values():
                     raise InputError(
-                        f"its values are above the limit of {MAX_NODES:,} for one grid. "
+                        f"its values are above the limit of {most_values():,} for one grid. "
                         "Coarsen the field or cut out a part; if it is a stack, give --shape."
                     )
                 yield block.values
@@ -109,12 +109,13 @@ def _named_columns(lines: Lines, header: list[str], shape: Shape | None, key: st
 
 def _unnamed_points(lines: Lines, header: list[str], files: ExitStack) -> tuple[Lazy, Geometry] | None:
     """Rows of x, y and K, as GDAL writes them. No field has two columns that list a whole grid's points."""
-    if lines.ragged or not 3 <= lines.width <= NARROW or not MIN_CELLS**2 <= lines.height <= MAX_NODES:
+    fewest = 2 if is_map() else MIN_CELLS
+    if lines.ragged or not 3 <= lines.width <= NARROW or not fewest**2 <= lines.height <= most_values():
         return None
     table = stored(lines.file, (lines.height, lines.width))
     for first in range(min(2, lines.width - 2)):  # there may be an index before them
         points = named.on_a_grid(columns(table, range(first, first + 3), files))
-        if points and min(points[0].shape[1:]) >= MIN_CELLS:
+        if points and min(points[0].shape[1:]) >= fewest:
             if lines.width > 3 or len(header) == lines.width:
                 raise InputError("two of its columns list a grid's points. Name them x and y in a header.")
             return points
