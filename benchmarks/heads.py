@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 import glunet
 from glunet import Problem, Well
 from glunet.core.settings import SolverSettings
-from glunet.datagen.solvers.elements import Medium
+from glunet.datagen.solvers.medium import Medium
 from glunet.datagen.solvers.solver import Solver
 
 GRIDS = (8, 8), (20, 16), (32, 32)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from glunet.core.settings import Provenance, SolverSettings
-from glunet.datagen.solvers.elements import Medium
-from glunet.datagen.solvers.solver import Solver, stacked
+from glunet.datagen.solvers import solver_for
+from glunet.datagen.solvers.flows import stacked
+from glunet.datagen.solvers.medium import Medium
 from glunet.io import dataset, hdf5
 
 FEWEST, MOST, NODES = 4, 32, 32 * 65 * 65  # fields: as many as have that many nodes in all
@@ -19,15 +20,14 @@ def solve_finer(mc: Path, solver: SolverSettings, output: Path, provenance: Prov
         problem = fields.problem
         count = np.clip(NODES // math.prod(problem.grid.node_shape), FEWEST, MOST)
         K = fields[:count].array("input")[:, 0]
-    solve, limit = Solver(problem, solver), problem.grid.max_refinement
+    solve, limit = solver_for(problem, solver), problem.grid.max_refinement
     kept, coarse, fine_K, fine = [], [], [], []
     for i, field in enumerate(K if 2 * solver.refine <= limit else ()):
         medium = Medium.of(field, problem)
-        flow, factor = solve.flow(medium)
-        if 2 * factor <= limit:  # twice as fine as this field was really solved on
+        if flows := solve.with_finer(medium):
             kept.append(i)
-            coarse.append(flow)
-            fine.append(solve.split(medium, 2 * factor, output=2))
+            coarse.append(flows[0])
+            fine.append(flows[1])
             fine_K.append(medium.refined(2).permeability())
     with hdf5.create(output, provenance) as file:
         if len(kept) > 1:

@@ -15,7 +15,7 @@ from glunet.core.solution import Solution
 from glunet.datagen import parallel
 from glunet.datagen.fields.prior import BLOCK
 from glunet.datagen.fields.sources import SOURCES, Realisations
-from glunet.datagen.solvers.solver import Solver
+from glunet.datagen.solvers import solver_for
 from glunet.io import dataset, hdf5
 
 
@@ -33,7 +33,7 @@ def solve_shard(
 ) -> None:
     """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations.
 
-    A user's files give the grid, and so hold the problem. Otherwise it is `problem`.
+    Where the problem depends on a user's files, the source holds it. Otherwise it is `problem`.
     """
     if problem is None:
         assert source
@@ -43,7 +43,7 @@ def solve_shard(
     if isinstance(fields, Realisations):
         stop = len(fields.rows(stream, stop))
     assert stop
-    solve = Solver(problem, solver)
+    solve = solver_for(problem, solver)
     step = min(BLOCK, dataset.fields_at_once(problem))
 
     def timed_solve(K: np.ndarray) -> tuple[Solution, float]:
@@ -68,7 +68,7 @@ def solve_shard(
             dataset.describe(shard, problem)
             shard.attrs["seconds"] = 0.0
             for first, (arrays, seconds) in results:
-                dataset.store(shard, arrays, first - start, stop - start)
+                dataset.store(shard, problem, arrays, first - start, stop - start)
                 shard.attrs["seconds"] += seconds
                 bar.update(len(arrays["input"]))
 

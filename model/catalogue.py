@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from glunet.core.conditions import FixedSide, Well
+from glunet.core.conditions import SIMPLE_KINDS
 from glunet.core.limits import MIN_CELLS
 from glunet.core.problem import Problem
 
@@ -36,7 +36,7 @@ class Entry:
     recipe: Recipe | None  # None if it learns nothing
     options: Mapping[str, Any] = field(default_factory=dict)  # the JSON schema of each of its own training settings
     smallest: int = MIN_CELLS + 1  # nodes a side
-    conditions: tuple[type, ...] = (Well, FixedSide)  # the kinds that it models
+    conditions: tuple[str, ...] = SIMPLE_KINDS  # the kinds that it models
     default: bool = False  # a case that lists no models has it
 
     @property
@@ -46,10 +46,14 @@ class Entry:
     def load(self) -> type["Network"]:
         return getattr(importlib.import_module(self.module), self.path.partition(":")[2])
 
+    def ignored(self, problem: Problem) -> str:
+        """The kinds of a problem's conditions that the network does not model, in words."""
+        return ", ".join(dict.fromkeys(each.kind for each in problem.conditions if each.kind not in self.conditions))
+
     def objection(self, problem: Problem) -> str | None:
         """Why the network cannot answer a problem, as the rest of a sentence. None if it can."""
-        if ignored := {type(each).__name__ for each in problem.conditions if type(each) not in self.conditions}:
-            return f"does not model conditions of the kind {', '.join(sorted(ignored))}"
+        if ignored := self.ignored(problem):
+            return f"does not model {ignored}"
         if min(problem.grid.node_shape) < self.smallest:
             return f"needs {self.smallest} nodes a side"
         return None

@@ -1,18 +1,17 @@
 """A config as typed values. A case is checked once it is asked for, so only that case can fail."""
 
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from glunet.core import config
 from glunet.core.config import Settings
 from glunet.core.errors import InputError
-from glunet.core.limits import MAX_MODE_VALUES, MAX_PROBE_SAMPLES, MAX_SHARDS
-from glunet.core.problem import Problem
+from glunet.core.limits import MAX_PROBE_SAMPLES, MAX_SHARDS
+from glunet.core.problem import Problem, entries
 from glunet.core.settings import (
     FieldSettings,
     MeasurementSettings,
@@ -23,6 +22,7 @@ from glunet.core.settings import (
     typed,
 )
 from glunet.datagen.solvers import AUTO, METHODS
+from glunet.io import site_files
 from glunet.model.catalogue import NETWORKS, Entry
 
 SETS = "train", "validation", "calibration", "test", "mc"
@@ -85,8 +85,10 @@ class Variant:
 class Case:
     name: str
     seed: int
-    problem: Problem  # with realisations, their files may give it another grid and domain
+    problem: Problem  # where it is `deferred`, only the kinds of its conditions are certain
+    deferred: bool  # the case's first job reads the problem, and hands it on with the source of the fields
     field: FieldSettings
+    mean_map: Any  # the entry of `field.mean`, if that is no number
     measurements: MeasurementSettings | None
     realisations: RealisationSettings | None
     solver: SolverSettings
@@ -96,6 +98,7 @@ class Case:
     monte_carlo: MonteCarloSettings
     uq: UQSettings
     files: tuple[Path, ...]  # the user's: the realisations, or else the measurements
+    site_files: tuple[Path, ...]  # maps, places and a MODFLOW model
     settings: Settings  # all of it in the config's words, as reports list it
 
     @property
@@ -104,9 +107,9 @@ class Case:
         return "realisations" if self.realisations else "gaussian"
 
     @property
-    def control(self) -> str:
+    def control(self) -> str | None:
         """The model that serves as the control variate: the most accurate kind that the case has."""
-        return min(self.models, key=list(NETWORKS).index)
+        return min(self.models, key=list(NETWORKS).index, default=None)
 
     def size_of(self, data_set: str) -> int | None:
         return {**self.samples, "mixed_pool": self.uq.active.pool, "mixed_test": self.uq.active.test}[data_set]
@@ -178,10 +181,19 @@ def learns(variant: str) -> bool:
 def _complete(name: str, defaults: Settings, own: Settings) -> Case:
     settings = config.merge(defaults, own)
     source = settings.get("realisations")
-    problem = Problem.unchecked(settings) if source else Problem.from_config(settings)
+    problem, on_site = Problem.unread(settings), site_files.of(settings)
+    for key, path in on_site.items():
+        _existing([str(path)], key)
+    deferred = bool(source or not problem.simple or entries(settings).keys() - {"wells", "boundaries"})
+    if not deferred:
+        problem = Problem.from_config(settings)
     stated = settings["problem"] = {key: settings.pop(key) for key in config.PROBLEM_KEYS if key in settings}
-    mean = None if "measurements" in settings["field"] else 0
+    mean = None if "measurements" in settings["field"] or "modflow" in stated else 0
     field = settings["field"] = {"mean": mean} | settings["field"]
+    mean_map = None if isinstance(field["mean"], int | float) else field["mean"]
+    gaussian = typed(field | {"mean": None if mean_map else field["mean"]}, FieldSettings)
+    # A user's realisations or MODFLOW model may give another grid, which their job then checks.
+    own_grid = not source and "modflow" not in stated
     settings["models"] = _models(settings.get("models"), problem)
     settings["training"] = {
         model: _training(model, each, f"training.{model}") for model, each in settings["training"].items()
@@ -199,26 +211,27 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         files = _existing(source["files"], "realisations.files")
         settings["samples"] = dict.fromkeys(settings["samples"]) | own.get("samples", {})
     else:
-        # With realisations, these two wait for the domain that the files give.
-        field["length"] = plain(typed(field, FieldSettings).length_on(problem.grid))
-        settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
         if isinstance(measurements := field.get("measurements"), str):
             measurements = {"file": measurements}
         files = _existing([measurements["file"]] if measurements else [], "field.measurements")
-        points = math.prod(problem.grid.field_shape)
-        most = min(points, MAX_MODE_VALUES // points)
-        if field["terms"] != "all" and field["terms"] > most:
-            raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
+    if own_grid:
+        gaussian = replace(gaussian, length=gaussian.length_on(problem.grid))
+        gaussian.check_terms(problem.grid)
+        field["length"] = plain(gaussian.length)
+    if not deferred:
+        settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
 
     if (method := settings["solver"]["method"]) not in (AUTO, *METHODS):
         raise InputError(f"solver.method: there is no solver {method}. {config.suggestion(method, [AUTO, *METHODS])}")
-    if not source or "cells" in stated.get("domain", {}):  # else the grid is known only once the files are read
+    if own_grid or "cells" in stated.get("domain", {}):
         problem.grid.check_refinement(settings["solver"]["refine"], "solver.refine")
     return Case(
         name=name,
         seed=settings["seed"],
         problem=problem,
-        field=typed(field, FieldSettings),
+        deferred=deferred,
+        field=gaussian,
+        mean_map=mean_map,
         measurements=typed(measurements, MeasurementSettings),
         realisations=typed(source, RealisationSettings),
         solver=typed(settings["solver"], SolverSettings),
@@ -228,6 +241,7 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         monte_carlo=typed(settings["monte_carlo"], MonteCarloSettings),
         uq=typed(settings["uq"], UQSettings),
         files=files,
+        site_files=tuple(on_site.values()),
         settings=settings,
     )
 
@@ -268,7 +282,7 @@ def _check_counts(case: Case, shard: int) -> None:
     if active.start + active.rounds * active.add > active.pool:
         raise InputError("uq.active.pool: it must hold at least start + rounds × add fields.")
     asked = case.monte_carlo
-    kept = 2 * (case.samples["mc"] or 0) + (0 if case.realisations else asked.surrogate_samples)
+    kept = 2 * (case.samples["mc"] or 0) + (0 if case.realisations or not case.models else asked.surrogate_samples)
     if len(asked.probes) * kept > MAX_PROBE_SAMPLES:
         raise InputError(
             f"monte_carlo.probes: {len(asked.probes):,} probes of {kept:,} samples each are above the limit of "

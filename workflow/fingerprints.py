@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from glunet.io import files
+from glunet.io import files, site_files
 from glunet.io.readers import deck, formats
 
 PACKAGE = Path(files.__file__).parents[1]
@@ -24,7 +24,7 @@ PATTERN = "[0-9a-f]{12}"
 TABLES = {
     "glunet.model.catalogue": ["NETWORKS"],
     "glunet.uq.errorbars.methods": ["METHODS"],
-    "glunet.io.readers.formats": ["FORMATS", "MEASUREMENTS"],
+    "glunet.io.readers.formats": ["FORMATS", "MEASUREMENTS", "SITE"],
 }
 
 
@@ -41,7 +41,8 @@ def of_file(path: Path) -> str:
             return known["fingerprint"]
 
     started = time.time()
-    parts = [path, *(deck.includes(path) if formats.SUFFIXES.get(formats.suffix(path)) == "eclipse" else ())]
+    is_deck = formats.SUFFIXES.get(formats.suffix(path)) == "eclipse"
+    parts = [path, *deck.includes(path)] if is_deck else site_files.with_parts(path)
     fingerprint = of([_digest(part) if part.is_file() else None for part in parts])
     statuses = {str(part): _status(part) for part in parts}
     if all(status["changed"] < started - SETTLED for status in statuses.values() if status):

@@ -12,9 +12,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from glunet.core import seeds
+from glunet.core.arrays import cells_at_nodes
 from glunet.core.errors import InputError
 from glunet.core.grid import Grid
 from glunet.core.limits import MAX_MODE_VALUES
+from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings, Provenance, plain, typed
 from glunet.datagen.fields.circulant import Circulant, embed
 from glunet.datagen.fields.covariance import Covariance, CovarianceMatrix
@@ -37,6 +39,7 @@ class Prior:
     mean: Mean
     kriging: Kriging | None = None
     padding: Padding = Padding()
+    trend: np.ndarray | None = None  # (y, x): a mean that is a map, less its average. The rest describe what is left
 
     @property
     def dimension(self) -> int:
@@ -54,7 +57,10 @@ class Prior:
             log_K += self.mean.value
         if self.kriging:
             self.kriging.condition(log_K, z[:, terms + bool(self.mean.error) :])
-        return self.padding.crop(log_K, self.grid)
+        log_K = self.padding.crop(log_K, self.grid)
+        if self.trend is not None:
+            log_K += self.trend
+        return log_K
 
     def draw(self, seed: int, name: str, start: int, stop: int, latin: bool = False) -> np.ndarray:
         """Samples start to stop of the stream `name`, as float32 ln K."""
@@ -78,10 +84,25 @@ class Prior:
 
     @classmethod
     def build(
-        cls, field: FieldSettings, grid: Grid, rows: np.ndarray | None = None, errors: np.ndarray | float = 0.0
+        cls,
+        field: FieldSettings,
+        grid: Grid,
+        rows: np.ndarray | None = None,
+        errors: np.ndarray | float = 0.0,
+        mean_map: np.ndarray | None = None,
     ) -> "Prior":
-        """From a case's `field` settings, and measurements as rows of (x, y, K) with the standard errors of ln K."""
+        """From a case's `field` settings, and measurements as rows of (x, y, K) with the standard errors of ln K.
+
+        A `mean_map` of ln K in the cells takes the place of `field.mean`. It may be NaN where there is no aquifer.
+        """
         located, padding = locate(rows, errors, grid) if rows is not None and len(rows) else (None, Padding())
+        trend = None
+        if mean_map is not None:
+            field = replace(field, mean=float(np.nanmean(mean_map)))
+            trend = _on_points(mean_map - field.mean, grid)
+            if located:
+                continued = np.pad(trend, np.reshape(padding, (2, 2)), "edge")
+                located = located._replace(log_K=located.log_K - continued.ravel()[located.points])
         covariance = Covariance(replace(field, length=field.length_on(grid)), padding.shape(grid), grid.spacing)
         if field.terms != "all" and field.terms * covariance.size > MAX_MODE_VALUES:
             raise InputError(
@@ -98,10 +119,15 @@ class Prior:
                 kriging.check_mean(field.mean)
             kriging.check_swing(mean.value)
         expansion = embed(covariance) if field.terms == "all" else expand(covariance, field.terms)
-        return cls(expansion, grid, mean, kriging, padding)
+        return cls(expansion, grid, mean, kriging, padding, trend)
 
-    def save(self, path: Path, provenance: Provenance) -> None:
+    def save(self, path: Path, provenance: Provenance, problem: Problem | None = None) -> None:
+        """With the `problem`, if that too was read from files."""
         with hdf5.create(path, provenance) as file:
+            if problem:
+                hdf5.write_problem(file, problem)
+            if self.trend is not None:
+                file["trend"] = self.trend
             file.attrs["grid"] = json.dumps(plain(self.grid))
             file.attrs.update(mean=self.mean.value, mean_error=self.mean.error, padding=self.padding)
             file.attrs["expansion"] = type(self.expansion).__name__
@@ -121,7 +147,7 @@ class Prior:
                 located = Measurements(**{name: values[:] for name, values in file["measurements"].items()})
                 kriging = Kriging(CovarianceMatrix(file["covariance"][:]), located)
             grid, padding = typed(json.loads(file.attrs["grid"]), Grid), Padding(*file.attrs["padding"].tolist())
-            return cls(expansion, grid, mean, kriging, padding)
+            return cls(expansion, grid, mean, kriging, padding, file["trend"][:] if "trend" in file else None)
 
 
 def from_blocks(block: Callable[[int], np.ndarray], start: int, stop: int) -> np.ndarray:
@@ -131,6 +157,14 @@ def from_blocks(block: Callable[[int], np.ndarray], start: int, stop: int) -> np
         first = index * BLOCK
         parts.append(block(index)[max(start - first, 0) : stop - first])
     return np.concatenate(parts)
+
+
+def _on_points(cells: np.ndarray, grid: Grid) -> np.ndarray:
+    """Values of cells at the points of a field, in float32: at a node, their mean. Where there are none, zero."""
+    values = np.nan_to_num(cells)
+    if grid.at == "nodes":
+        values = cells_at_nodes(values) / np.maximum(cells_at_nodes(~np.isnan(cells)), 1)
+    return values.astype(np.float32)
 
 
 def _strata(rng: np.random.Generator, dimension: int) -> np.ndarray:

@@ -36,6 +36,8 @@ def collect(
                 if shared is None:
                     print(fields.describe(), flush=True)
                     check(shared := fields.problem)
+                    if channels and not shared.simple:
+                        raise InputError("realisations.channels: solved data may have only wells and fixed sides.")
                     hdf5.write_problem(file, shared)
                 if fields.problem.to_config() != shared.to_config():
                     raise InputError(f"{path} has another grid than {files[0]}. All realisations must share one.")

@@ -49,10 +49,14 @@ class Geology:
 
 @dataclass
 class Realisations:
-    """A user's own fields. `samples` holds the count of each set, or None for its usual share."""
+    """A user's own fields. `samples` holds the count of each set, or None for its usual share.
+
+    Without `models`, Monte Carlo takes all fields.
+    """
 
     path: Path
     samples: Mapping[str, int | None]
+    models: bool = True
 
     def __post_init__(self) -> None:
         with hdf5.read(self.path) as file:
@@ -72,7 +76,7 @@ class Realisations:
         """The sets follow one another. Monte Carlo takes the test set and all after it: all that no model saw."""
         shares = dict(SHARES)
         if stream == "mc":
-            del shares["test"]
+            shares = {name: share for name, share in shares.items() if self.models and name != "test"}
             shares["mc"] = 1, self.count
         counts = {**self.samples, stream: count}
         start = 0

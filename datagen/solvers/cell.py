@@ -25,6 +25,8 @@ class Cell:
     dual         (V, Λ + Q − 1)   velocities that have just one outflow, or one moment of ∇·v beyond the mean
     bilinear     (point, corner)  interpolation to the points
     corners      (2 × corner, V)  ux and uy at the corners
+    leak_values  (point, Q)       the pressure at the k × k Gauss points at which rivers and drains act
+    leak_shares  (point,)         their weights
     """
 
     def __init__(self, spacing: tuple[float, float], degree: int) -> None:
@@ -34,6 +36,8 @@ class Cell:
         self.values = self.velocity(self.points) * np.sqrt(weights * hx * hy)[:, None]
         self.corners = self.velocity(CORNERS).reshape(8, -1)
         self.bilinear = tabulate(basix.ufl.element("Q", "quadrilateral", 1), self.points)[0]
+        leak_points, self.leak_shares = quadrature("quadrilateral", degree - 1)
+        self.leak_values = self.pressure(leak_points)
 
         # The Piola map keeps fluxes, so these integrals are those on the unit square.
         _, d_dx, d_dy = velocity_element(degree).basix_element.tabulate(1, self.points)
@@ -60,10 +64,11 @@ class Cell:
     def darcy(self, resistance: np.ndarray, velocity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pressure (Q, cell) and its trace (Λ, cell), both less the cell's mean, that drive a velocity (V, cell).
 
-        This is Darcy's law, (K⁻¹u, v) = (p, ∇·v) − ⟨λ, v·n⟩, tested with `dual`. `resistance` is K⁻¹ (point, cell).
+        This is Darcy's law, (K⁻¹u, v) = (p, ∇·v) − ⟨λ, v·n⟩, tested with `dual`. `resistance` is K⁻¹ (point, cell),
+        or has an axis more in front, for x and y.
         """
         values = self.values.reshape(-1, len(velocity))
-        gradient = (values @ velocity).reshape(2, *resistance.shape)
+        gradient = (values @ velocity).reshape(2, *resistance.shape[-2:])
         gradient *= resistance
         drops = (values @ self.dual).T @ gradient.reshape(len(values), -1)
         traces, modes = np.split(drops, [len(self.outflow)])

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.polynomial import legendre
 
-from glunet.datagen.solvers.elements import Medium
-from glunet.datagen.solvers.recovery import Flow, mean_at_nodes
+from glunet.datagen.solvers.flows import Flow, velocity_from
+from glunet.datagen.solvers.medium import Medium
 
 
 def coarsened(flow: Flow, factor: int) -> Flow:
@@ -26,8 +26,8 @@ def projected(flow: Flow, factor: int, medium: Medium, degree: int) -> Flow:
     At a sharp contact the velocity at a point is a spike, or singular. This one is a polynomial along each whole face,
     fitted to the fluxes through its parts, and so means the same whether or not the cells were split.
     """
-    if factor == 1:
-        return flow
+    if factor == 1 or flow["dry"]:
+        return coarsened(flow, factor)
     (ny, nx), (hx, hy) = medium.grid.cell_shape, medium.grid.spacing
     order = min(degree, factor) - 1
     middles = (2 * np.arange(factor) + 1) / factor - 1
@@ -36,5 +36,5 @@ def projected(flow: Flow, factor: int, medium: Medium, degree: int) -> Flow:
     uy = np.einsum("ep,yxp->eyx", to_ends, flow["flux_y"][::factor].reshape(ny + 1, nx, factor)) * factor / hx
     corners = np.stack([ux[:, :, :-1], ux[:, :, 1:]], axis=1), np.stack([uy[:, :-1], uy[:, 1:]], axis=0)
     whole = coarsened(flow, factor)
-    whole["output"][1:] = mean_at_nodes(np.array(corners), medium.aquifer.active)
+    whole["output"][1:] = velocity_from(np.array(corners), whole["cell_pressure"], medium.aquifer)
     return whole

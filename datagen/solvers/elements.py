@@ -1,77 +1,53 @@
-"""What the three solvers share: the discrete problem that they are given, and the form of their answer."""
+"""What the three mixed methods share: the discrete problem, its iteration where it is not linear, and the answer."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from glunet.core.arrays import cells_at_nodes
-from glunet.core.grid import ALONG, Grid
+from glunet.core.errors import InputError
 from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
 from glunet.datagen.solvers.cell import Cell, corner_values
-
-
-@dataclass(frozen=True)
-class Medium:
-    """One field on a grid. `log_K` is finite everywhere, and means nothing outside the aquifer."""
-
-    grid: Grid
-    log_K: np.ndarray
-    aquifer: Aquifer
-
-    @classmethod
-    def of(cls, K: np.ndarray, problem: Problem) -> "Medium":
-        aquifer = Aquifer.of(K, problem)
-        if not aquifer.whole:
-            K = np.where(K > 0, K, np.median(K[K > 0]))
-        return cls(problem.grid, np.log(K, dtype=float), aquifer)
-
-    @cached_property
-    def K(self) -> np.ndarray:
-        return np.exp(self.log_K)
-
-    @cached_property
-    def rises(self) -> list[np.ndarray]:
-        """With K on nodes, the change of ln K along the faces of active cells: those along y, and those along x."""
-        rises = [abs(np.diff(self.log_K, axis=axis)) for axis in (0, 1)]
-        if not self.aquifer.whole:
-            active = np.pad(self.aquifer.active, 1)
-            rises[0] *= active[1:-1, :-1] | active[1:-1, 1:]
-            rises[1] *= active[:-1, 1:-1] | active[1:, 1:-1]
-        return rises
-
-    def permeability(self) -> np.ndarray:
-        """K as a user would give it: zero in the inactive cells, or at the nodes that touch no active one."""
-        active = self.aquifer.active
-        if self.grid.at == "nodes":
-            active = cells_at_nodes(active) > 0
-        return self.K * active
-
-    def refined(self, factor: int) -> "Medium":
-        if factor == 1:
-            return self
-        return Medium(self.grid.refined(factor), prolong(self.log_K, self.grid, factor), self.aquifer.refined(factor))
+from glunet.datagen.solvers.medium import Medium
+from glunet.volumes.iteration import settle
+from glunet.volumes.two_point import Feedback, scheme_of
 
 
 class Coefficients(NamedTuple):
     """A solution in the bases of `Cell`, with pressures measured from the problem's datum."""
 
-    velocity: np.ndarray  # (V, cell)
+    velocity: np.ndarray  # (V, cell): q, which is u times the thickness
     pressure: np.ndarray  # (Q, cell)
     traces: np.ndarray  # (Λ, cell)
 
 
+class State(NamedTuple):
+    """All that depends on the pressure. With it given, the problem is linear."""
+
+    thickness: np.ndarray  # (cell,)
+    connected: np.ndarray  # (point, entry): of the aquifer's leaks
+    provisional: bool = False  # more states will follow, so a rough solve will do
+
+
+class Leakage(NamedTuple):
+    """At each of a leaky cell's points, supply − leakance × p flows in."""
+
+    cells: np.ndarray
+    leakance: np.ndarray  # (point, leaky cell)
+    supply: np.ndarray
+
+
+LinearSolve = Callable[[State], Coefficients]
+
+
 class MixedElements(ABC):
-    """Find u and p with (K⁻¹u, v) − (p, ∇·v) = −⟨p_side, v·n⟩ and (∇·u, q) = (f, q), for all v and q.
+    """Find q and p with ((b K)⁻¹q, v) − (p, ∇·v) = −⟨λ, v·n⟩ and (∇·q + c p, w) = (f + c s, w), for all v and w.
 
-    Arrays keep the cell on their last axis, so that each step is one product.
-
-    load    (Q, cell)   (f, q)
-    fixed   (Λ, cell)   a mask of the traces that are given
-    given   (Λ, cell)   their values, less the datum
+    On the boundary, `Faces` gives λ or q·n. The thickness b is constant in a cell, and follows its mean pressure.
+    Arrays keep the cell on their last axis, so that each step is one product. `load` (Q, cell) is (f, w).
     """
 
     def __init__(self, problem: Problem, degree: int = 2) -> None:
@@ -80,21 +56,22 @@ class MixedElements(ABC):
         self.cell = Cell(self.grid.spacing, degree)
         self.load = self.arrays.sources[:degree, :degree].reshape(degree**2, -1)
 
-        given = np.full((4, degree, *self.grid.cell_shape), np.nan)
-        for face, along, pressure in zip(given, ALONG, self.arrays.side_pressure, strict=True):
-            start, end = pressure[:-1] - self.arrays.datum, pressure[1:] - self.arrays.datum
-            face[along] = [(start + end) / 2, (end - start) / 2, 0 * start][:degree]
-        self.fixed = ~np.isnan(given).reshape(4 * degree, -1)
-        self.given = np.nan_to_num(given).reshape(4 * degree, -1)
-
     @staticmethod
     def suits(medium: Medium) -> bool:
-        """Whether this method keeps its digits on a field."""
+        """Whether this method takes a field and its conditions, and keeps its digits on them."""
         return True
 
     @abstractmethod
-    def __call__(self, medium: Medium) -> Coefficients:
-        """Where no side fixes the pressure, its level is arbitrary."""
+    def linear(self, medium: Medium) -> LinearSolve:
+        """Where nothing fixes the pressure, its level is arbitrary."""
+
+    def __call__(self, medium: Medium) -> Coefficients | None:
+        """None if the aquifer runs dry."""
+        solve, leaks = self.linear(medium), medium.aquifer.leaks
+        if self.arrays.unconfined.any() or np.isfinite(leaks.bed).any():
+            return self._iterated(solve, medium)
+        thickness = (self.arrays.top - self.arrays.bottom).ravel()
+        return solve(State(thickness, np.ones((self.degree**2, len(leaks.cell)), bool)))
 
     def resistance(self, medium: Medium) -> np.ndarray:
         """K⁻¹ as (point, cell)."""
@@ -102,13 +79,43 @@ class MixedElements(ABC):
             return np.tile(np.exp(-medium.log_K.ravel()), (len(self.cell.points), 1))
         return np.exp(-self.cell.bilinear @ corner_values(medium.log_K))
 
+    def leakage(self, aquifer: Aquifer, state: State) -> Leakage:
+        leaks = aquifer.leaks
+        cells, index = np.unique(leaks.cell, return_inverse=True)
+        conductance = np.outer(self.cell.leak_shares, leaks.conductance)
+        leakance, supply = np.zeros((2, self.degree**2, len(cells)))
+        np.add.at(leakance.T, index, (conductance * state.connected).T)
+        np.add.at(supply.T, index, (conductance * (leaks.stage - np.where(state.connected, 0, leaks.bed))).T)
+        return Leakage(cells, leakance, supply)
 
-def prolong(log_K: np.ndarray, grid: Grid, factor: int) -> np.ndarray:
-    """The same function on a grid whose cells are split into factor × factor."""
-    if grid.at == "cells":
-        return log_K.repeat(factor, axis=0).repeat(factor, axis=1)
-    for _ in range(2):
-        share = np.arange(factor)[:, None] / factor
-        between = (1 - share) * log_K[:-1, None] + share * log_K[1:, None]
-        log_K = np.vstack([*between, log_K[-1:]]).T
-    return log_K
+    def _iterated(self, solve: LinearSolve, medium: Medium) -> Coefficients | None:
+        """Picard's iteration, which finite volumes start, and turn nearly into Newton's.
+
+        The unknowns are each cell's mean pressure, and then the departures from it at the leaks' points.
+        """
+        aquifer, scheme, count = medium.aquifer, scheme_of(medium.aquifer), self.load.shape[1]
+        free, leaky, K = aquifer.free.ravel(), aquifer.leaks.cell, scheme.ringed(medium.cell_K[None], 1.0)
+        feedback = Feedback(scheme, K)
+
+        def state_at(unknowns: np.ndarray) -> State:
+            means, departures = unknowns[:count], unknowns[count:].reshape(self.degree**2, len(leaky))
+            thickness = self.arrays.thickness(means.reshape(self.grid.cell_shape) + self.arrays.datum).ravel()
+            return State(np.where(free, thickness, 1), aquifer.connected((means[leaky] + departures)[None])[0])
+
+        def step(unknowns: np.ndarray, fields: np.ndarray) -> np.ndarray:
+            pressure = solve(state_at(unknowns[0])._replace(provisional=True)).pressure
+            means, departures = unknowns[0, :count], self.cell.leak_values[:, 1:] @ pressure[1:, leaky]
+            change = feedback(means, np.where(scheme.inside(scheme.unknown[None]).ravel(), pressure[0] - means, 0))
+            return np.r_[change, departures.ravel() - unknowns[0, count:]][None]
+
+        start = scheme.first_guess()[None]
+        with suppress(InputError):  # the elements may converge all the same
+            heads, dry = scheme.solve(K)
+            start = start if dry[0] else heads
+        others = np.zeros(self.degree**2 * len(leaky))
+        bottom = np.where(
+            free & self.arrays.unconfined.ravel(), self.arrays.bottom.ravel() - self.arrays.datum, -np.inf
+        )
+        first = np.r_[scheme.inside(start).ravel(), others][None]
+        unknowns, dry = settle(step, first, np.r_[bottom, others - np.inf], mix_from=1)
+        return None if dry[0] else solve(state_at(unknowns[0]))

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from glunet.datagen.solvers.cell import corner_values
-from glunet.datagen.solvers.elements import Medium
-from glunet.datagen.solvers.recovery import Flow
+from glunet.datagen.solvers.flows import Flow
+from glunet.datagen.solvers.medium import Medium
 
 MAX_RISE = 5.0  # of ln K along a cell's face
 CONTACT = 10.0  # the contrast that makes a corner contact
@@ -27,6 +27,8 @@ def least_factor(medium: Medium) -> int:
 
 def suspect(medium: Medium, flow: Flow, factor: int) -> bool:
     """Whether a flow, from cells that were split by `factor`, should be checked on a finer grid."""
+    if flow["dry"]:
+        return False
     if medium.grid.at == "cells":
         pressure = flow["cell_pressure"]
         return _contact_drop(medium, pressure) > MAX_CONTACT_DROP * _range(pressure)
@@ -35,6 +37,8 @@ def suspect(medium: Medium, flow: Flow, factor: int) -> bool:
 
 
 def settled(coarse: Flow, fine: Flow) -> bool:
+    if fine["dry"]:
+        return True
     change = fine["output"][0] - coarse["output"][0]
     return np.sqrt(np.nanmean(change**2)) <= MAX_CHANGE * _range(fine["output"][0])
 

@@ -2,7 +2,7 @@
 
 The elements carry such a well's water correctly, but miss the ln r of its pressure within a cell or two. That error is
 local. So it is measured once in uniform rock, on a patch of cells where the exact pressure is known, and scaled by
-each field's K. This is Peaceman's correction, found numerically for any place in a cell.
+each field's K and thickness. This is Peaceman's correction, found numerically for any place in a cell.
 """
 
 import math
@@ -17,7 +17,9 @@ from glunet.core.grid import ALONG, Grid, Span
 from glunet.core.potential import (
     REACH,
     K_between,
+    cell_of,
     images,
+    isotropic,
     local_K,
     mean_potentials,
     narrow_wells,
@@ -26,11 +28,13 @@ from glunet.core.potential import (
     surroundings,
 )
 from glunet.core.problem import Problem
-from glunet.datagen.solvers.elements import Medium
+from glunet.datagen.solvers.flows import Flow
 from glunet.datagen.solvers.hybrid import HybridSolver
-from glunet.datagen.solvers.recovery import Flow, Recovery
+from glunet.datagen.solvers.medium import Medium
+from glunet.datagen.solvers.recovery import Recovery
 
 SAMPLES = 12  # a cell's side, at which the exact flow is sampled
+LAKE = 1e6  # times the largest K: to a well, a fixed head is rock so permeable
 MAX_DEPARTURE = 2.0  # of ln K from the well's, up to which a term of first order can be trusted
 
 
@@ -53,41 +57,57 @@ class Rim:
 
     side: int
     pressure: tuple[float, ...]
+    kind = "fixed sides"
 
     def lower(self, arrays: Arrays) -> None:
-        arrays.side_pressure[self.side][:] = self.pressure
+        arrays.side_stage[self.side][:] = self.pressure
+        arrays.side_conductance[self.side] = math.inf
 
 
 class NearWells:
-    def __init__(self, problem: Problem, degree: int) -> None:
-        self.grid, self.wells = problem.grid, problem.wells
+    def __init__(self, site: Problem, degree: int) -> None:
+        problem, self.stretch = isotropic(site)
+        self.grid, self.wells, self.arrays = problem.grid, problem.wells, site.arrays
         narrow = narrow_wells(problem)
         self.defects = {i: Patch(problem, i).defect(degree) for i, well in enumerate(self.wells) if well in narrow}
 
     def correct(self, flow: Flow, medium: Medium) -> None:
         if not self.defects:
             return
-        grid, K = self.grid, medium.permeability()
+        grid, arrays, K = self.grid, self.arrays, medium.permeability() / self.stretch
+        if grid.at == "cells":
+            K[medium.aquifer.fixed] = LAKE * K.max()
         at_nodes = K if grid.at == "nodes" else cells_at_nodes(K) / cells_at_nodes(np.ones_like(K))
         in_wells = np.array([local_K(K[None], grid, well)[0] for well in self.wells])
         centres = np.array([well.centre for well in self.wells])
+        heads, nodal = flow["well_pressure"], flow["output"][0]
+        free_nodes = cells_at_nodes(medium.aquifer.fixed) == 0
+        # The elements give a cell one thickness. What they add to its mean pressure is thus a rise of the potential.
+        cells = {i: cell_of(grid, self.wells[i]) for i in self.defects}
+        thickness = arrays.thickness(flow["cell_pressure"])
+        for i, cell in cells.items():
+            mean = flow["cell_pressure"][cell]
+            heads[i] = arrays.raised(mean, thickness[cell] * (heads[i] - mean), cell)
         for i, defect in self.defects.items():
             well, others = self.wells[i], list(defect.in_wells)
             ((own,), (strengths,)) = surroundings(K[None], grid, well)
             in_itself = defect.in_itself + strengths @ defect.in_images
             if grid.at == "nodes" and K[defect.nodes].all():
-                departure = (medium.log_K[defect.nodes] - np.log(own)).clip(-MAX_DEPARTURE, MAX_DEPARTURE)
+                departure = np.log(K[defect.nodes] / own).clip(-MAX_DEPARTURE, MAX_DEPARTURE)
                 in_itself += (defect.sensitivity * departure).sum()
-            flow["well_pressure"][i] += well.rate * in_itself / own
+            heads[i] = arrays.raised(heads[i], well.rate * in_itself / own, cells[i])
 
             (scale,) = K_between(K[None], grid, well, own[None], in_wells[others], *centres[others].T)
-            flow["well_pressure"][others] += well.rate * np.array([*defect.in_wells.values()]) / scale
+            misses = np.array([*defect.in_wells.values()])
+            heads[others] = arrays.raised(heads[others], well.rate * misses / scale, cells[i])
 
             rows, columns = np.mgrid[defect.nodes].reshape(2, -1)
             x, y = columns * grid.spacing[0], rows * grid.spacing[1]
             (scale,) = K_between(K[None], grid, well, own[None], at_nodes[rows, columns], x, y)
             misses = defect.at_nodes + np.tensordot(strengths, defect.images_at_nodes, axes=1)
-            flow["output"][0, rows, columns] += well.rate * misses.ravel() / scale
+            misses = (misses * free_nodes[defect.nodes]).ravel()
+            nodal[rows, columns] = arrays.raised(nodal[rows, columns], well.rate * misses / scale, cells[i])
+        flow["dry"] = np.array(any(arrays.is_dry(heads[i], cell) for i, cell in cells.items()))
 
 
 class Patch:
@@ -109,7 +129,7 @@ class Patch:
         ny, nx = grid.node_shape
         on_boundary = columns.start == 0, columns.stop == nx, rows.start == 0, rows.stop == ny
         # A wall stays one if the potential has an image in it.
-        walls = [side for side in nearer_sides(grid, well) if on_boundary[side] and not whole.arrays.open_sides[side]]
+        walls = [side for side in nearer_sides(grid, well) if on_boundary[side] and not whole.arrays.fixed_sides[side]]
         conditions += [Rim(side, tuple(self.exact[along])) for side, along in enumerate(ALONG) if side not in walls]
         size, cells = (np.ptp(self.x), np.ptp(self.y)), (len(self.x) - 1, len(self.y) - 1)
         self.problem = Problem.of(Grid(size, cells, "cells"), conditions)
@@ -118,6 +138,7 @@ class Patch:
         elements = HybridSolver(self.problem, degree)
         uniform = Medium.of(np.ones(self.problem.grid.cell_shape), self.problem)
         coefficients = elements(uniform)
+        assert coefficients
         flow = Recovery(elements)(coefficients, uniform)
         at_nodes = np.where(np.isnan(self.problem.arrays.fixed_pressure), self.exact - flow["output"][0], 0)
         *in_idle, in_itself = mean_potentials(self.whole, self.well, [*self.idle, self.well]) - flow["well_pressure"]

@@ -3,7 +3,9 @@
 This is the reference for `stream` and `hybrid`.
 """
 
+import math
 import tempfile
+from functools import partial
 
 import basix.ufl
 import numpy as np
@@ -15,22 +17,40 @@ from petsc4py import PETSc
 from glunet.core.problem import Problem
 from glunet.datagen.solvers import mesh
 from glunet.datagen.solvers.cell import corner_values, tabulate, velocity_element
-from glunet.datagen.solvers.elements import Coefficients, Medium, MixedElements
+from glunet.datagen.solvers.elements import Coefficients, LinearSolve, MixedElements, State
+from glunet.datagen.solvers.faces import Faces
+from glunet.datagen.solvers.medium import Medium
+
+NORMALS = (-1, 0), (1, 0), (0, -1), (0, 1)  # of the sides
 
 
 class SaddleSolver(MixedElements):
     def __init__(self, problem: Problem, degree: int = 2) -> None:
         super().__init__(problem, degree)
-        domain, order = mesh.rectangle(self.grid)
+        domain, self.order = mesh.rectangle(self.grid)
         pressure_element = basix.ufl.element("DQ", "quadrilateral", degree - 1)
         W = fem.functionspace(domain, basix.ufl.mixed_element([velocity_element(degree), pressure_element]))
-        G = fem.functionspace(domain, ("Q", 1) if self.grid.at == "nodes" else ("DQ", 0))
-        self.log_K, self.solution, self.b, self.zero = fem.Function(G), *(fem.Function(W) for _ in range(3))
-        self.K_dofs, self.u_dofs, self.p_dofs = (space.dofmap.list[order].T for space in (G, W.sub(0), W.sub(1)))
+        self.solution, self.b, self.known = (fem.Function(W) for _ in range(3))
+        self.u_dofs, self.p_dofs = (space.dofmap.list[self.order].T for space in (W.sub(0), W.sub(1)))
 
-        (u, p), (v, q) = ufl.TrialFunctions(W), ufl.TestFunctions(W)
+        def coefficient(element: object) -> fem.Function:
+            return fem.Function(fem.functionspace(domain, element))  # type: ignore[arg-type]
+
+        self.log_K = coefficient(("Q", 1) if self.grid.at == "nodes" else ("DQ", 0))
+        self.rx, self.ry = coefficient(("DQ", 0)), coefficient(("DQ", 0))  # 1/b and 1/(b Ky/Kx) in the free cells
+        self.c = coefficient(basix.ufl.quadrature_element("quadrilateral", degree=2 * degree - 1))
+        self.scale = fem.Constant(domain, 1.0)
+
+        (u, p), (v, q), n = ufl.TrialFunctions(W), ufl.TestFunctions(W), ufl.FacetNormal(domain)
         dx = ufl.dx(degree=2 * degree + 1)
-        a = (ufl.exp(-self.log_K) * ufl.dot(u, v) - p * ufl.div(v) - q * ufl.div(u)) * dx
+        darcy = ufl.exp(-self.log_K) * (self.rx * u[0] * v[0] + self.ry * u[1] * v[1])
+        a = (darcy - p * ufl.div(v) - q * ufl.div(u)) * dx
+        if len(self.arrays.leaks.cell):  # rivers and drains
+            a -= self.c * p * q * ufl.dx(degree=2 * degree - 1)
+        for normal, conductance in zip(NORMALS, self.arrays.side_conductance, strict=True):
+            if 0 < conductance < math.inf:  # on a leaky side, p = stage + u·n / conductance
+                on_side = ufl.max_value(ufl.dot(n, ufl.as_vector(normal)), 0)
+                a += on_side * self.scale / conductance * ufl.dot(u, n) * ufl.dot(v, n) * ufl.ds(degree=2 * degree)
         # The compiler gets a cache of its own, since a killed run would leave the shared one locked.
         with tempfile.TemporaryDirectory() as cache:
             self.a = fem.form(a, jit_options={"cache_dir": cache, "cffi_extra_compile_args": ["-O3", "-march=native"]})
@@ -38,16 +58,11 @@ class SaddleSolver(MixedElements):
         # From dolfinx's bases to those of `Cell`. A face may run against its cell, which flips signs.
         signs = np.ones(self.u_dofs.size)
         domain.topology.create_entity_permutations()
-        W.sub(0).element.T_apply(signs, domain.topology.get_cell_permutation_info()[order], 1)
-        self.signs = signs.reshape(len(order), -1).T
+        W.sub(0).element.T_apply(signs, domain.topology.get_cell_permutation_info()[self.order], 1)
+        self.signs = signs.reshape(len(self.order), -1).T
         points = self.cell.points
         self.to_legendre = np.linalg.lstsq(self.cell.pressure(points), tabulate(pressure_element, points)[0])[0]
-
-        # No water crosses a face of the boundary whose pressure is not given.
         self.on_face = abs(self.cell.outflow).reshape(4, degree, -1).sum(axis=1) > 1e-9  # (face, V)
-        self.side_dofs = np.unique(self.u_dofs[self.on_face.T @ self.fixed[::degree]])
-        shared = np.bincount(self.u_dofs[self.on_face.any(axis=0)].ravel())
-        self.walls = np.setdiff1d(np.flatnonzero(shared == 1), self.side_dofs)
 
         self.A = petsc.create_matrix(self.a)
         self.ksp = PETSc.KSP().create(domain.comm)
@@ -57,29 +72,57 @@ class SaddleSolver(MixedElements):
         self.ksp.getPC().setType("cholesky")  # LDLᵀ with pivoting: the system is symmetric but indefinite
         self.ksp.getPC().setFactorSolverType("mumps")
 
-    def __call__(self, medium: Medium) -> Coefficients:
-        # Solve for K / scale and p × scale: pivoting copes with any unit of K only if the blocks stay balanced.
-        log_K = medium.log_K - medium.log_K.mean()
-        scale = np.exp(medium.log_K.mean())
-        self.log_K.x.array[self.K_dofs] = corner_values(log_K) if self.grid.at == "nodes" else log_K.ravel()
-        b = self.b.x.array
-        sides = -scale * self.signs * (self.cell.outflow.T @ self.given)
-        b[:] = np.bincount(self.u_dofs.ravel(), sides.ravel(), len(b))
-        b[self.p_dofs] = -self.to_legendre.T @ self.load
+    def linear(self, medium: Medium) -> LinearSolve:
+        return partial(self.solve, medium)
 
-        inactive = ~medium.aquifer.active.ravel()
-        anchors = [region[0] for region in medium.aquifer.floating()]  # elsewhere the level would be free
-        parts = self.walls, self.u_dofs[:, inactive], self.p_dofs[:, inactive], self.p_dofs[0, anchors]
-        zero = np.unique(np.concatenate(parts, axis=None)).astype(np.int32)
-        b[zero] = 0
+    def solve(self, medium: Medium, state: State) -> Coefficients:
+        aquifer, faces = medium.aquifer, Faces.of(medium.aquifer, self.degree)
+        free, leakage = aquifer.free.ravel(), self.leakage(aquifer, state)
+        # Solve for K b / scale and p × scale: pivoting copes with any unit only if the blocks stay balanced.
+        self.scale.value = scale = np.exp(medium.log_K.mean() + np.log(state.thickness[free]).mean())
+        log_K = medium.log_K - np.log(scale)
+        self._fill(self.log_K, corner_values(log_K) if self.grid.at == "nodes" else log_K.ravel())
+        self._fill(self.rx, rx := free / state.thickness)
+        self._fill(self.ry, ry := rx / self.arrays.anisotropy.ravel())
+        leakance = np.zeros_like(self.load)
+        leakance[:, leakage.cells] = leakage.leakance / self.cell.leak_shares[:, None]
+        self._fill(self.c, leakance / (scale * math.prod(self.grid.spacing)))
+
+        load = self.load * free
+        load[:, leakage.cells] += self.cell.leak_values.T @ leakage.supply
+        b = self.b.x.array
+        b[:] = self._summed(-scale * self.cell.outflow.T @ faces.given * free)
+        b[self.p_dofs] = -self.to_legendre.T @ load
+        self.known.x.array[:] = self._summed(-self.cell.dual[:, : len(faces.inflow)] @ faces.inflow)
+        condition = fem.dirichletbc(self.known, self._known_dofs(medium, faces))
+        if faces.inflow.any():
+            petsc.apply_lifting(self.b.x.petsc_vec, [self.a], [[condition]])  # type: ignore[list-item]
+        condition.set(b)
 
         self.A.zeroEntries()
-        petsc.assemble_matrix(self.A, self.a, bcs=[fem.dirichletbc(self.zero, zero)])  # type: ignore[misc, arg-type]
+        petsc.assemble_matrix(self.A, self.a, bcs=[condition])  # type: ignore[misc, arg-type]
         self.A.assemble()
         self.ksp.solve(self.b.x.petsc_vec, self.solution.x.petsc_vec)
 
-        velocity = self.signs * self.solution.x.array[self.u_dofs]
+        velocity = self.signs * self.solution.x.array[self.u_dofs] * free
         pressure = self.to_legendre @ self.solution.x.array[self.p_dofs] / scale
-        _, traces = self.cell.darcy(self.resistance(medium), velocity)
+        _, traces = self.cell.darcy(self.resistance(medium) * np.array([rx, ry])[:, None], velocity)
         traces[:: self.degree] += pressure[0]
         return Coefficients(velocity, pressure, traces)
+
+    def _known_dofs(self, medium: Medium, faces: Faces) -> np.ndarray:
+        """The flow is known through each face that neither joins two free cells nor has a pressure beyond it."""
+        free, size = medium.aquifer.free.ravel(), len(self.b.x.array)
+        held = self.on_face.T @ (faces.fixed | (faces.leakance > 0))[:: self.degree]
+        needs_one = held | ~self.on_face.any(axis=0)[:, None]  # and a cell's inner unknowns need only that cell
+        unknown = np.bincount(self.u_dofs.ravel(), (free * (1 + needs_one)).ravel(), size) >= 2
+        unknown[self.p_dofs[:, free]] = True
+        unknown[self.p_dofs[0, [region[0] for region in medium.aquifer.floating()]]] = False  # or its level is free
+        return np.flatnonzero(~unknown).astype(np.int32)
+
+    def _fill(self, function: fem.Function, values: np.ndarray) -> None:
+        function.x.array[function.function_space.dofmap.list[self.order].T] = values
+
+    def _summed(self, values: np.ndarray) -> np.ndarray:
+        """From (V, cell) to dolfinx's vector."""
+        return np.bincount(self.u_dofs.ravel(), (self.signs * values).ravel(), len(self.b.x.array))

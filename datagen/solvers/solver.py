@@ -4,17 +4,15 @@ import math
 
 import numpy as np
 
-from glunet.core.conditions import FixedSide, Well
-from glunet.core.errors import InputError
 from glunet.core.limits import MAX_NODES
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
-from glunet.core.solution import ARRAYS, Solution
+from glunet.core.solution import Solution
 from glunet.datagen.solvers import indicators
 from glunet.datagen.solvers.coarsening import coarsened, projected
-from glunet.datagen.solvers.elements import Medium
+from glunet.datagen.solvers.flows import Flow, stacked
 from glunet.datagen.solvers.level import Level
-from glunet.datagen.solvers.recovery import Flow
+from glunet.datagen.solvers.medium import Medium
 
 MAX_FACTOR = 8  # by which cells are split, unless the settings ask for more
 
@@ -23,8 +21,6 @@ class Solver:
     """Set-up is done once for each refinement, when a field first needs it."""
 
     def __init__(self, problem: Problem, settings: SolverSettings = SolverSettings()) -> None:
-        if not self.supports(problem):
-            raise InputError("The finite element solver does not model all of this problem's conditions.")
         problem.grid.check_refinement(settings.refine, "solver.refine")
         self.problem, self.settings = problem, settings
         most = problem.grid.max_refinement // settings.refine
@@ -32,7 +28,7 @@ class Solver:
         self.levels: dict[int, Level] = {}
 
     def supports(self, problem: Problem) -> bool:
-        return all(isinstance(condition, Well | FixedSide) for condition in problem.conditions)
+        return True
 
     def __call__(self, K: np.ndarray) -> Solution:
         return stacked(self.problem, K, [self.flow(Medium.of(field, self.problem))[0] for field in K])
@@ -48,6 +44,11 @@ class Solver:
             if indicators.settled(coarse, flow):
                 break
         return flow, factor
+
+    def with_finer(self, medium: Medium) -> tuple[Flow, Flow] | None:
+        """A field's flow, and that on a grid twice as fine as it was really solved on, if the limit allows."""
+        flow, factor = self.flow(medium)
+        return (flow, self.split(medium, 2 * factor, output=2)) if 2 * factor <= medium.grid.max_refinement else None
 
     def level(self, factor: int) -> Level:
         if factor not in self.levels:
@@ -65,12 +66,3 @@ class Solver:
         between = output * pointwise
         flow = projected(self.level(factor)(medium), factor // between, medium.refined(between), self.settings.degree)
         return coarsened(flow, pointwise)
-
-
-def stacked(problem: Problem, K: np.ndarray, flows: list[Flow]) -> Solution:
-    """The flows as one solution. The maximum principle takes off what overshoot is left, about 1% at most."""
-    arrays = {name: np.array([flow[name] for flow in flows]) for name in ARRAYS}
-    problem.arrays.impose(arrays["output"][:, 0])
-    for name in "cell_pressure", "well_pressure":
-        np.clip(arrays[name], *problem.arrays.pressure_bounds, out=arrays[name])
-    return Solution(problem, K, **arrays)

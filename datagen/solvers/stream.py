@@ -6,21 +6,24 @@ u₀ that has the right divergence and no flux through the walls, u = u₀ + cur
     (K⁻¹ curl ψ, curl φ) = −(K⁻¹ u₀, curl φ) − ⟨p_side, curl φ · n⟩.
 
 That system is positive definite, and its solution is the saddle-point problem's own. The pressure follows by
-integrating Darcy's law from cell to cell. This needs an aquifer without holes.
+integrating Darcy's law from cell to cell. This needs an aquifer without holes, and ∇·u in advance.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import basix.ufl
 import numpy as np
 from dolfinx import fem
 
 from glunet.core.grid import ALONG
+from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
 from glunet.datagen.solvers import mesh
 from glunet.datagen.solvers.cell import tabulate
 from glunet.datagen.solvers.cholesky import AssembledSystem
-from glunet.datagen.solvers.elements import Coefficients, Medium, MixedElements
+from glunet.datagen.solvers.elements import Coefficients, LinearSolve, MixedElements, State
+from glunet.datagen.solvers.faces import Faces
+from glunet.datagen.solvers.medium import Medium
 from glunet.datagen.solvers.numbering import number_stream_function
 
 # Around a tight island, the system's condition number is about the contrast times the number of cells.
@@ -30,7 +33,13 @@ MAX_CONDITION = 1e10
 class StreamSolver(MixedElements):
     @staticmethod
     def suits(medium: Medium) -> bool:
-        return medium.aquifer.whole and medium.K.sum() <= MAX_CONDITION * medium.K.min()
+        aquifer, arrays = medium.aquifer, medium.aquifer.problem.arrays
+        if not aquifer.free.all() or len(aquifer.leaks.cell) or arrays.open_sides != arrays.fixed_sides:
+            return False
+        if arrays.unconfined.any() or (arrays.anisotropy != 1).any():
+            return False
+        thickness = arrays.top - arrays.bottom
+        return medium.K.sum() * thickness.max() <= MAX_CONDITION * medium.K.min() * thickness.min()
 
     def __init__(self, problem: Problem, degree: int = 2) -> None:
         super().__init__(problem, degree)
@@ -52,10 +61,14 @@ class StreamSolver(MixedElements):
         self.curl_values = cell.values @ self.curl  # (2, point, φ)
         rows, columns = np.tril_indices(self.curl.shape[1])
         self.stiffness = np.einsum("apk,apk->kp", self.curl_values[..., rows], self.curl_values[..., columns])
+        self.given = Faces.of(Aquifer.of_problem(problem), degree).given
         self.side_forcing = -(cell.outflow @ self.curl).T @ self.given
 
-    def __call__(self, medium: Medium) -> Coefficients:
-        resistance = self.resistance(medium)
+    def linear(self, medium: Medium) -> LinearSolve:
+        return partial(self.solve, self.resistance(medium))
+
+    def solve(self, resistance: np.ndarray, state: State) -> Coefficients:
+        resistance = resistance / state.thickness
         velocity = self.particular + self.curl @ self.stream_function(resistance)
         pressure, traces = self.cell.darcy(resistance, velocity)
         pressure[0] = self.mean_pressure(traces[:: self.degree])

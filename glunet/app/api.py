@@ -38,6 +38,8 @@ class Simulation:
     flux_x: np.ndarray  # (cells y, cells x + 1): volume per time through each face, along +x
     flux_y: np.ndarray  # (cells y + 1, cells x): the same along +y
     well_pressure: np.ndarray  # (well,)
+    budget: dict[str, np.ndarray]  # the net inflow from each side, well, river, drain and fixed head, and recharge
+    dry: np.ndarray  # the water table fell to the bottom, and all of the above are NaN
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Prediction:
     upper: np.ndarray
     estimated_error: np.ndarray  # the surrogate's relative velocity error
     unfamiliar: np.ndarray  # the field or the problem is unlike the training data
-    solved: np.ndarray  # finite elements gave the result, for either of those two reasons
+    solved: np.ndarray  # the solver gave the result, for either of those two reasons
+    dry: np.ndarray  # as of a `Simulation`
 
 
 def solve(
@@ -63,9 +66,9 @@ def solve(
     degree: int = SolverSettings.degree,
     refine: int = SolverSettings.refine,
 ) -> np.ndarray:
-    """Finite elements. A field (y, x) gives (3, y, x) of p, ux, uy on the nodes; a stack (n, y, x) gives (n, 3, y, x).
+    """The solver. A field (y, x) gives (3, y, x) of p, ux, uy on the nodes; a stack (n, y, x) gives (n, 3, y, x).
 
-    `problem` has the keys `domain`, `wells` and `boundaries`, or is a YAML file with them. The default is the paper's.
+    `problem` has the keys of a site, or is a YAML file with them, or MODFLOW's mfsim.nam. The default is the paper's.
     `refine` splits each cell into that many a side for the solve, and the result stays on the grid of K.
     """
     with _open(K, problem, log, at) as fields:
@@ -83,10 +86,12 @@ def simulate(
     degree: int = SolverSettings.degree,
     refine: int = SolverSettings.refine,
 ) -> Simulation:
-    """As `solve`, but with the pressures in cells and wells and the fluxes through faces too."""
+    """As `solve`, but with the pressures in cells and wells, the fluxes through faces and the water budget too."""
     with _open(K, problem, log, at) as fields:
         results = batches.solved(fields, SolverSettings(method, degree, refine), ARRAYS)
-        return Simulation(**_gather(results, len(fields), single=np.ndim(K) == 2))
+        arrays: dict[str, Any] = _gather(results, len(fields), single=np.ndim(K) == 2)
+        arrays["budget"] = dict(zip(fields.problem.budget_names, arrays["budget"].T, strict=True))
+        return Simulation(**arrays)
 
 
 def predict(
@@ -103,7 +108,9 @@ def predict(
     """The surrogate, with intervals of coverage `level`. Fields that it cannot be trusted with are solved instead."""
     with _open(K, problem, log, at) as fields:
         results = batches.predicted(fields, _model_file(model), tolerance, level, device)
-        return Prediction(**_gather(results, len(fields), single=np.ndim(K) == 2))
+        arrays = _gather(results, len(fields), single=np.ndim(K) == 2)
+        arrays.setdefault("dry", arrays["solved"] & False)
+        return Prediction(**{name: arrays[name] for name in Prediction.__dataclass_fields__})
 
 
 def surrogate(problem: ProblemLike = None, *, at: At | None = None, model: str | PathLike[str] | None = None) -> "Flow":

@@ -5,7 +5,7 @@ Both check all that they are given when they are called, and begin work when the
 
 import math
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import lru_cache
 from numbers import Real
 from pathlib import Path
@@ -47,7 +47,12 @@ def predicted(fields: Fields, model: Path, tolerance: float, level: float, devic
     if not isinstance(device, str):
         raise InputError(f"device: {device!r} will not do. Give the name cpu or cuda.")
     fields.check()
-    return _predict(fields, load(model, device), tolerance, level)
+    predictor = load(model, device)
+    if not (ignored := predictor.ignored(fields.problem)):
+        return _predict(fields, predictor, tolerance, level)
+    if math.isinf(tolerance):
+        raise InputError(f"The network does not model {ignored}, and a tolerance of inf never solves. Leave that out.")
+    return _solve_instead(fields)
 
 
 def load(model: Path, device: str = "cpu") -> "Predictor":
@@ -101,6 +106,15 @@ def _predict(fields: Fields, predictor: "Predictor", tolerance: float, level: fl
                 solve = solve or running.enter_context(workers.solver(problem, SolverSettings()))
                 _replace_solved(batch, solve(K[batch["solved"]]).output)
             yield batch
+
+
+def _solve_instead(fields: Fields) -> Batches:
+    """The solver's arrays in the form of a prediction."""
+    with closing(_solve(fields, SolverSettings(), ARRAYS)) as results:
+        for batch in results:
+            output, every = batch["output"], np.ones(len(batch["input"]), bool)
+            flags = {"estimated_error": np.full(len(every), np.inf), "unfamiliar": every, "solved": every}
+            yield batch | {"lower": output, "upper": output, "std": 0 * output} | flags
 
 
 def _impose(batch: Batch, problem: Problem) -> None:

@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def parser() -> argparse.ArgumentParser:
     shared = argparse.ArgumentParser(add_help=False)
     add = shared.add_argument
-    add("field", type=Path, metavar="FIELD", help="one field (y, x) or a stack (n, y, x) of permeability K")
+    add("field", type=Path, metavar="FIELD", help="one field (y, x) or a stack (n, y, x) of K, or MODFLOW's mfsim.nam")
     add("-o", "--output", type=Path, required=True, metavar="OUT", help=".h5, .nc, .tif, or .vti, .vtu or .vtk")
     add("--log", action="store_true", help="the values are ln K")
     add("--at", choices=("nodes", "cells"), help="where the values sit (default: as is usual in the format)")
@@ -45,16 +45,21 @@ def parser() -> argparse.ArgumentParser:
     add("--rows", choices=("south", "north"), help="where the first row lies (default: as the file says, else south)")
     add("--transpose", action="store_true", help="the array is stored [x, y]")
     add("--fields", metavar="0,2-5", help="only these fields or layers, counted from 0")
-    add("--problem", type=Path, metavar="FILE", help="YAML with domain, wells and boundaries (default: the paper's)")
+    add("--problem", type=Path, metavar="FILE", help="YAML with a site's settings, or mfsim.nam (default: the paper's)")
     add("--plot", type=Path, metavar="FILE", help="draw the first field and its flow (.png, .pdf or .svg)")
     add("--report", type=Path, metavar="FILE", help="write the statistics of a stack (.html)")
 
     top = argparse.ArgumentParser(prog="glunet", description="Darcy flow through rock of uncertain permeability.")
     commands = top.add_subparsers(dest="command", required=True)
 
-    add = commands.add_parser("solve", parents=[shared], help="mixed finite elements").add_argument
+    add = commands.add_parser("solve", parents=[shared], help="mixed finite elements, or MODFLOW's scheme").add_argument
     add("--degree", type=int, choices=(1, 2, 3), default=2, help="of the elements (default: %(default)s)")
-    add("--solver", choices=(AUTO, *METHODS), default=AUTO, help="default: the fastest that supports the problem")
+    add(
+        "--solver",
+        choices=(AUTO, *METHODS),
+        default=AUTO,
+        help="default: two-point for MODFLOW, else the fastest elements",
+    )
     add("--refine", type=int, default=1, metavar="N", help="solve with each cell split into N by N (default: 1)")
 
     add = commands.add_parser("predict", parents=[shared], help="the surrogate, with error bars").add_argument

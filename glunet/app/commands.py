@@ -10,17 +10,19 @@ from typing import Any
 from glunet.app import batches, outputs
 from glunet.core import config, defaults, progress
 from glunet.core.settings import FileSettings, SolverSettings
+from glunet.io import site_files
 from glunet.io.permeability import Fields, open_fields
 from glunet.io.variables import Write
 
 Sink = AbstractContextManager[Write]
-Flagged = dict[str, list[int]]  # the numbers in their file of the fields for which each flag of a prediction is set
+Flagged = dict[str, list[int]]  # the numbers in their file of the fields for which each flag is set
 
 
 def run(args: Namespace) -> None:
     written = {"-o": args.output, "--plot": args.plot, "--report": args.report}
-    outputs.check_paths(written, read=[args.field, args.problem, getattr(args, "model", None)])
     case = config.read_problem(args.problem)
+    read = [part for path in (args.field, *site_files.of(case).values()) for part in site_files.with_parts(path)]
+    outputs.check_paths(written, [*read, args.problem, getattr(args, "model", None)])
     with open_fields(args.field, case, _reading(args), args.at) as fields:
         print(fields.describe(), flush=True)
         COMMANDS[args.command](args, fields, case)
@@ -37,7 +39,11 @@ def predict(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
     settings = {"model": str(args.model or "general"), "tolerance": str(args.tolerance), "level": args.level}
     flagged = _write(results, args, fields, case, settings)
 
-    if not batches.load(model, args.device).knows(fields.problem):
+    predictor = batches.load(model, args.device)
+    if ignored := predictor.ignored(fields.problem):
+        print(f"Solved, and not predicted, since the network does not model {ignored}.")
+        return
+    if not predictor.knows(fields.problem):
         print(
             "The model was trained on another problem or grid, or on wider wells. "
             "To answer a case's own problem, give that case as --problem."
@@ -60,7 +66,7 @@ def _write(
     results: batches.Batches, args: Namespace, fields: Fields, case: Mapping[str, Any], settings: Mapping[str, Any]
 ) -> Flagged:
     """Pass each batch to every file that was asked for."""
-    flagged: Flagged = {"solved": [], "unfamiliar": []}
+    flagged: Flagged = {"solved": [], "unfamiliar": [], "dry": []}
     with ExitStack() as stack:
         writers = [stack.enter_context(sink) for sink in _sinks(args, fields, case, settings)]
         bar = stack.enter_context(progress.bar(len(fields), args.command))
@@ -76,6 +82,8 @@ def _write(
     grid = fields.problem.grid
     ny, nx = grid.field_shape
     print(f"{args.output}: {len(fields):,} {_noun(len(fields))} of {ny}×{nx} {grid.at}.")
+    if dry := flagged["dry"]:
+        print(f"Ran dry, with no steady flow at these rates and NaN in the output: {_listed(dry, 'dry')}.")
     return flagged
 
 
@@ -92,10 +100,10 @@ def _sinks(args: Namespace, fields: Fields, case: Mapping[str, Any], settings: M
     return sinks
 
 
-def _listed(indices: list[int], most: int = 20) -> str:
+def _listed(indices: list[int], flag: str = "solved", most: int = 20) -> str:
     text = f"{_noun(len(indices))} {', '.join(map(str, indices[:most]))}"
     if len(indices) > most:
-        text += f" and {len(indices) - most:,} more (see `solved` in the output)"
+        text += f" and {len(indices) - most:,} more (see `{flag}` in the output)"
     return text
 
 

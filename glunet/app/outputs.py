@@ -49,7 +49,7 @@ def _hdf5(path: Path, fields: Fields, settings: Mapping[str, Any]) -> Iterator[W
         raise overwriting.in_the_way(path)
     with hdf5.create(path, settings) as file:
         dataset.describe(file, fields.problem)
-        yield lambda start, batch: dataset.store(file, batch, start, len(fields))
+        yield lambda start, batch: dataset.store(file, fields.problem, batch, start, len(fields))
 
 
 @contextmanager

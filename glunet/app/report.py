@@ -31,9 +31,12 @@ def report(path: Path, fields: Fields, asked: MonteCarloSettings) -> Iterator[Wr
     yield write
     page = Page(f"Flow statistics of {Path(fields.name).name}")
     page.lead(
-        f"{len(fields):,} fields of permeability, {len(fields) - predicted:,} of them solved by finite elements"
+        f"{len(fields):,} fields of permeability, {len(fields) - predicted:,} of them solved"
         + (f" and {predicted:,} predicted by the surrogate, whose error is not in the intervals." if predicted else ".")
     )
+    site = total.of_site()
+    if sentence := statistics.running_dry(site, len(fields)):
+        page.lead(sentence)
     page.text(f"{statistics.describe(fields.problem)} The intervals take the fields to be independent realisations.")
-    statistics.add(page, fields.problem, total.maps.result(), total.summary(), len(fields))
+    statistics.add(page, fields.problem, total.maps.result(), total.summary(), site, len(fields))
     page.write(path)

@@ -1,6 +1,6 @@
-"""The finite element solver for the command and the API: in this process, or in workers fed through pipes.
+"""The solver for the command and the API: in this process, or in workers fed through pipes.
 
-Workers serve where dolfinx is not installed, in an environment that is built on first use, and share out long stacks.
+Workers share out long stacks. Where dolfinx is missing, elements run in an environment that is built on first use.
 """
 
 import json
@@ -26,9 +26,11 @@ from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
+from glunet.datagen.solvers import solver_for, uses_elements
 
 MAX_WORKERS = 8
 NODES_PER_WORKER = 150 * 65 * 65  # about as long to solve as a worker takes to start
+VOLUMES_SPEED = 2  # `two-point` solves several times as many nodes then, but also starts sooner
 NODES_AT_ONCE = 1_000_000  # of all workers together, since one on a large grid takes gigabytes
 ENTRY = Path(__file__).parents[1] / "entry.py"
 START = """
@@ -45,7 +47,8 @@ Solve = Callable[[np.ndarray], Solution]
 def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
     """The number of workers that pays for a stack, and that memory allows."""
     nodes = math.prod(problem.grid.refined(settings.refine).node_shape)
-    worthwhile = min(fields, fields * nodes // NODES_PER_WORKER)
+    per_worker = NODES_PER_WORKER * (1 if uses_elements(problem, settings) else VOLUMES_SPEED)
+    worthwhile = min(fields, fields * nodes // per_worker) if sys.platform == "linux" else 1
     affordable = min(system.cores(), NODES_AT_ONCE // nodes, MAX_WORKERS)
     return max(1, min(worthwhile, affordable))
 
@@ -53,15 +56,17 @@ def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
 @contextmanager
 def solver(problem: Problem, settings: SolverSettings, workers: int = 1) -> Iterator[Solve]:
     """A function from K (n, y, x) to its solution."""
-    system.require_linux("The finite element solver", ", or predict with --tolerance inf, which never solves")
-    if workers == 1 and find_spec("dolfinx"):
+    if elements := uses_elements(problem, settings):
+        system.require_linux("The finite element solver", ", or solve with --solver two-point")
+    here = not elements or bool(find_spec("dolfinx"))
+    if workers == 1 and here:
         yield _local_solver(problem, settings)
         return
     setup = {"problem": json.dumps(problem.to_config()), "settings": json.dumps(asdict(settings))}
     with ExitStack() as running:
         # A worker that is killed while it compiles cannot clear up after itself.
         temporary = running.enter_context(TemporaryDirectory(prefix="glunet-", ignore_cleanup_errors=True))
-        pool = [running.enter_context(_worker(temporary)) for _ in range(workers)]
+        pool = [running.enter_context(_worker(temporary, here)) for _ in range(workers)]
         _ask(pool, [setup] * workers)
         yield partial(_share_out, pool, problem)
 
@@ -84,18 +89,17 @@ def serve() -> None:
 
 
 def _local_solver(problem: Problem, settings: SolverSettings) -> Solve:
-    from glunet.datagen.solvers.solver import Solver
-
+    solve = solver_for(problem, settings)
     with suppress(ValueError):  # off the main thread
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # as Python had it; PETSc's handler aborts on a closed pipe
-    return Solver(problem, settings)
+    return solve
 
 
 @contextmanager
-def _worker(temporary: str) -> Iterator[subprocess.Popen]:
-    """A process that does not outlive the block."""
+def _worker(temporary: str, here: bool) -> Iterator[subprocess.Popen]:
+    """A process that does not outlive the block. It runs `here`, in this Python, or in the solver's environment."""
     arguments = ["-I", "-c", START, str(ENTRY)]
-    if find_spec("dolfinx"):
+    if here:
         argv, variables = [sys.executable, *arguments], dict(os.environ)
     else:
         from glunet.app import environments

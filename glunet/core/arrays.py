@@ -1,34 +1,112 @@
 """A problem's conditions as arrays on its grid: all that a solver or a network knows of them."""
 
+import math
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
 
+from glunet.core.errors import InputError
 from glunet.core.grid import ALONG, Grid, Span
+from glunet.core.leaks import Leaks
 
 MODES = 3  # Legendre polynomials an axis: enough for the pressure of elements of degree 3
 
 
 class Arrays:
-    """Conditions fill these in, and the rest derives from them.
+    """Conditions fill these in, and the rest derives from them. A feature is known by its place in `names`.
 
-    sources        (j, i, cell y, cell x)   ∫ f Pⱼ(y) Pᵢ(x), with the Legendre polynomials P of each cell
-    side_pressure  for each of SIDES        the pressure at its nodes, or NaN if no water crosses it
+    active            (cell y, cell x)        the cells that are aquifer unless their K is 0
+    top, bottom       the same                1 and 0, unless they are given
+    unconfined        the same                where the saturated thickness follows the pressure
+    anisotropy        the same, or ()         Ky / Kx
+    porosity          the same, or None
+    sources           (j, i, cell y, cell x)  ∫ f Pⱼ(y) Pᵢ(x), with the Legendre polynomials P of each cell
+    recharge          (cell y, cell x)        its part of ∫ f, or NaN where it has no data
+    fixed_head        the same                NaN in the cells that are free
+    fixed_feature     the same
+    leaks
+    side_stage        for each of SIDES       the pressure beyond it, at its nodes
+    side_conductance  the same                to that, per length: 0 for none, and ∞ on a fixed side
+    side_flux         the same                inflow per length
     """
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.sources = np.zeros((MODES, MODES, *grid.cell_shape))
+    def __init__(self, grid: Grid, names: Sequence[str]) -> None:
+        self.grid, self.names, shape = grid, names, grid.cell_shape
+        self.active, self.unconfined = np.ones(shape, bool), np.zeros(shape, bool)
+        self.top: np.ndarray = np.broadcast_to(1.0, shape)
+        self.bottom: np.ndarray = np.broadcast_to(0.0, shape)
+        self.anisotropy = np.ones(())
+        self.porosity: np.ndarray | None = None
+        self.sources = np.zeros((MODES, MODES, *shape))
+        self.recharge: np.ndarray = np.broadcast_to(0.0, shape)
+        self.fixed_head, self.fixed_feature = np.full(shape, np.nan), np.zeros(shape, int)
+        self.leaks = Leaks.none()
         ny, nx = grid.node_shape
-        self.side_pressure = [np.full(n, np.nan) for n in (ny, ny, nx, nx)]
-        self.has_sources = self.has_sinks = False
+        self.side_stage = [np.zeros(n) for n in (ny, ny, nx, nx)]
+        self.side_conductance, self.side_flux = np.zeros((2, 4))
+        self.has_sources = self.has_sinks = self.has_thickness = False
+
+    def set_layer(self, top: np.ndarray, bottom: np.ndarray) -> None:
+        """Where either has no data, there is no aquifer."""
+        self.active &= ~np.isnan(top + bottom)
+        self.has_thickness = True
+        self.top, self.bottom = np.where(self.active, top, 1.0), np.where(self.active, bottom, 0.0)
+
+    def set_anisotropy(self, ratio: np.ndarray) -> None:
+        self.anisotropy = np.where(self.active, ratio, 1.0) if ratio.ndim else ratio
 
     def add_source(self, x: Span, y: Span, rate: float) -> None:
         cells, moments = footprint(self.grid, x, y)
         self.sources[:, :, *cells] += rate * moments
         self.has_sources |= rate > 0
         self.has_sinks |= rate < 0
+
+    def add_recharge(self, rate: np.ndarray) -> None:
+        self.recharge = np.where(self.active, rate, 0) * math.prod(self.grid.spacing)
+        self.sources[0, 0] += np.nan_to_num(self.recharge)
+        self.has_sources |= bool((self.recharge > 0).any())
+        self.has_sinks |= bool((self.recharge < 0).any())
+
+    def set_side(self, side: int, ends: Span, conductance: float) -> None:
+        self.side_stage[side] = np.linspace(*ends, len(self.side_stage[side]))
+        self.side_conductance[side] = conductance
+
+    def add_leaks(self, name: str, cells: np.ndarray, conductance: Any, stage: Any, bed: Any) -> None:
+        self.leaks = self.leaks.joined(cells, self.names.index(name), conductance, stage, bed)
+
+    def fix_heads(self, name: str, cells: np.ndarray, pressure: Any) -> None:
+        heads, features = self.fixed_head.ravel(), self.fixed_feature.ravel()
+        if len(clash := cells[abs(heads[cells] - pressure) > 0]):
+            raise InputError(
+                f"fixed_heads: {self.names[features[clash[0]]]} and {name} give the cell at "
+                f"{self.grid.place_of_cell(clash[0])} two pressures. Keep their areas apart."
+            )
+        heads[cells], features[cells] = pressure, self.names.index(name)
+
+    def thickness(self, pressure: np.ndarray) -> np.ndarray:
+        """The saturated thickness, at the cells' pressures (…, y, x)."""
+        return np.where(self.unconfined, np.minimum(pressure, self.top), self.top) - self.bottom
+
+    def raised(self, pressure: Any, potential: Any, cell: tuple[int, int]) -> np.ndarray:
+        """A pressure once the integral of thickness over pressure, which is Girinskii's potential, has risen.
+
+        The top and the bottom are those of one cell. A water table stops at the bottom.
+        """
+        top, bottom = self.top[cell], self.bottom[cell]
+        if not self.unconfined[cell]:
+            return pressure + potential / (top - bottom)
+        height, full = np.maximum(pressure - bottom, 0), top - bottom
+        wet = np.minimum(height, full)
+        potential = np.maximum(potential + wet * (height - wet / 2), 0)
+        wet = np.minimum(np.sqrt(2 * potential), full)
+        return pressure - height + wet + (potential - wet**2 / 2) / full
+
+    def is_dry(self, pressure: Any, cell: tuple[int, int]) -> np.ndarray:
+        """Whether a pressure that `raised` gave has reached the bottom, but for rounding."""
+        return self.unconfined[cell] & (pressure - self.bottom[cell] <= 1e-12 * (abs(pressure) + abs(self.datum)))
 
     @property
     def cell_sources(self) -> np.ndarray:
@@ -48,12 +126,29 @@ class Arrays:
     @cached_property
     def open_sides(self) -> tuple[bool, ...]:
         """Whether water crosses each side."""
-        return tuple(not np.isnan(pressure).all() for pressure in self.side_pressure)
+        return tuple(((self.side_conductance > 0) | (self.side_flux != 0)).tolist())
+
+    @cached_property
+    def fixed_sides(self) -> tuple[bool, ...]:
+        return tuple(np.isinf(self.side_conductance).tolist())
+
+    @cached_property
+    def side_pressure(self) -> list[np.ndarray]:
+        """At the nodes of each side, and NaN unless it is fixed."""
+        sides = zip(self.side_stage, self.fixed_sides, strict=True)
+        return [np.where(fixed, stage, np.nan) for stage, fixed in sides]
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(group, 2): the lowest and the highest given pressure of each side, of the fixed heads, and of the leaks."""
+        sides = [stage for stage, held in zip(self.side_stage, self.side_conductance, strict=True) if held]
+        groups = *sides, self.fixed_head[~np.isnan(self.fixed_head)], self.leaks.stage
+        return np.reshape([(values.min(), values.max()) for values in groups if values.size], (-1, 2))
 
     @property
     def closed(self) -> bool:
-        """No water crosses the boundary, so the pressure is fixed by ∫p = 0."""
-        return not any(self.open_sides)
+        """No pressure is given anywhere, so its level is fixed by ∫p = 0."""
+        return not self.levels.size
 
     @cached_property
     def fixed_pressure(self) -> np.ndarray:
@@ -74,16 +169,14 @@ class Arrays:
     @cached_property
     def datum(self) -> float:
         """A pressure to measure from, so that a large common head costs no digits."""
-        levels = [(values.min() + values.max()) / 2 for values in self.side_pressure if not np.isnan(values).all()]
-        return float(sum(levels) / len(levels)) if levels else 0.0
+        return 0.0 if self.closed else float(self.levels.mean(axis=1).mean())
 
     @cached_property
     def pressure_bounds(self) -> tuple[float, float]:
-        """The maximum principle: only a source can lift the pressure above the sides', and only a sink lower it."""
-        if self.closed:
-            return -np.inf, np.inf
-        fixed = np.concatenate(self.side_pressure)
-        return -np.inf if self.has_sinks else np.nanmin(fixed), np.inf if self.has_sources else np.nanmax(fixed)
+        """The maximum principle: only a source can lift the pressure above all given ones, and a sink lower it."""
+        sinks = self.closed or self.has_sinks or self.side_flux.min() < 0
+        sources = self.closed or self.has_sources or self.side_flux.max() > 0
+        return -np.inf if sinks else self.levels.min(), np.inf if sources else self.levels.max()
 
     def impose(self, pressure: np.ndarray) -> None:
         """Make a nodal pressure (…, y, x) keep to what is known of it: the fixed sides, and the bounds."""
@@ -135,3 +228,8 @@ def sum_at_nodes(corners: np.ndarray) -> np.ndarray:
 def cells_at_nodes(cells: np.ndarray) -> np.ndarray:
     """At each node, the sum of a value (y, x) over the cells that touch it. Of a mask, it is their number."""
     return sum_at_nodes(np.broadcast_to(cells.astype(float), (2, 2, *cells.shape)))
+
+
+def mean_at_nodes(corners: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """Of values (…, 2, 2, cell y, cell x) that are zero in inactive cells: the mean over the active cells at a node."""
+    return sum_at_nodes(corners) / np.maximum(cells_at_nodes(active), 1)

@@ -16,9 +16,9 @@ from glunet.core import documents, limits
 from glunet.core.conditions import CONDITIONS
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
-from glunet.core.settings import MonteCarloSettings, plain, probes_on, typed
+from glunet.core.settings import MonteCarloSettings, plain, probes_in, typed
 
-PROBLEM_KEYS = "units", "domain", *CONDITIONS
+PROBLEM_KEYS = "units", "domain", *(key for key in CONDITIONS if key != "outline")
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Settings = dict[str, Any]
@@ -26,11 +26,16 @@ Schema = Mapping[str, Any]
 
 
 def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | None) -> Settings:
-    """The `units`, `domain`, conditions and `monte_carlo` of a case, or of a config that has just one case."""
+    """The `units`, `domain`, conditions and `monte_carlo` of a case, or of a config that has just one case.
+
+    The name file of a MODFLOW simulation stands for `modflow: FILE`.
+    """
     if source is None:
         return {}
     if isinstance(source, Problem):
         return source.to_config()
+    if not isinstance(source, Mapping) and Path(source).suffix.lower() == ".nam":
+        return {"modflow": str(source)}
     content = source if isinstance(source, Mapping) else documents.load(Path(source))
     try:
         case = validate(_only_case(content) if "cases" in content else content, definition("case"))
@@ -42,7 +47,7 @@ def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | Non
 def monte_carlo(config: Mapping[str, Any], problem: Problem) -> MonteCarloSettings:
     """A case's `monte_carlo`, with its probes checked or filled in."""
     asked = typed(config.get("monte_carlo", {}), MonteCarloSettings)
-    return replace(asked, probes=probes_on(problem.grid, asked.probes))
+    return replace(asked, probes=probes_in(problem, asked.probes))
 
 
 def validate(config: Any, rules: Schema, key: str = "") -> Any:
@@ -114,13 +119,15 @@ def _complaint(error: Any) -> str:
 def _interpret(value: Any, rules: Schema) -> Any:
     """Text becomes a number or a truth value where the schema wants one. Files and --config both give text."""
     forms = _forms(rules)
+    if hasattr(value, "tolist"):  # of NumPy
+        value = value.tolist()
     if isinstance(value, Mapping):
         form = next((form for form in forms if "object" in _types(form)), {})
         named, others = form.get("properties", {}), form.get("additionalProperties") or {}
         return {name: _interpret(item, named.get(name, others)) for name, item in value.items()}
     if isinstance(value, list | tuple):
         items: Schema = next((form["items"] for form in forms if "items" in form), {})
-        return [_interpret(item, items) for item in value]
+        return [_interpret(item, items) for item in value] if items else list(value)  # a map's are left to its reader
     wanted = {name for form in forms for name in _types(form)}
     if isinstance(value, str) and "boolean" in wanted:
         value = BOOLEANS.get(value.lower(), value)

@@ -101,6 +101,15 @@ class Grid:
         (west, east), (south, north) = self.span(0), self.span(1)
         return f"x from {west:.10g} to {east:.10g} and y from {south:.10g} to {north:.10g}"
 
+    def place(self, x: float, y: float) -> str:
+        """A local point in map coordinates, for messages."""
+        return f"({self.to_map(0, float(x)):.10g}, {self.to_map(1, float(y)):.10g})"
+
+    def place_of_cell(self, index: int) -> str:
+        """The same of a cell's centre. Cells are counted row by row."""
+        row, column = divmod(int(index), self.cells[0])
+        return self.place((column + 0.5) * self.spacing[0], (row + 0.5) * self.spacing[1])
+
     def contains(self, point: Point) -> bool:
         """Of a point in map coordinates."""
         return all(0 <= self.to_local(axis, point[axis]) <= self.size[axis] for axis in (0, 1))

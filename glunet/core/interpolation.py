@@ -17,7 +17,9 @@ from glunet.core.potential import (
     REACH,
     K_at,
     K_between,
+    cell_of,
     images,
+    isotropic,
     local_K,
     locate,
     mean_potentials,
@@ -41,17 +43,20 @@ class Nearby(NamedTuple):
     image_excess: np.ndarray  # (image, point)
 
 
-def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Points) -> np.ndarray:
+def at_points(site: Problem, K: np.ndarray, output: np.ndarray, points: Points) -> np.ndarray:
     """p, ux and uy (n, 3, y, x) at points, as (n, 3, point) in float64."""
-    grid = problem.grid
+    (problem, stretch), arrays = isotropic(site), site.arrays
+    grid, points = problem.grid, tuple((x, stretch * y) for x, y in points)
+    active = None if K.all() and arrays.active.all() else active_cells(K, grid) & arrays.active
+    if active is not None and grid.at == "cells":
+        K = K * active
     x, y = np.array(points, float).T
     rows, columns, t, s = _corners(grid, x, y)
     values = output[:, :, rows, columns].astype(float)  # (n, 3, corner, point)
     weights = bilinear = _weights(t, s)
     if grid.at == "nodes":
         weights = _darcy_weights(K[:, rows, columns], t, s)
-    if grid.at == "cells" or not K.all():
-        per_cell = K if grid.at == "cells" else active_cells(K, grid)
+    if (per_cell := K if grid.at == "cells" else active) is not None:
         weights = weights * np.where(_pinched(per_cell, rows, columns), 1e-12, 1)
         weights /= weights.sum(axis=1, keepdims=True)
 
@@ -62,8 +67,9 @@ def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Point
     for well, near, excess, image_excess in _nearby(problem, points):
         own, strengths = surroundings(K, grid, well)
         scale = K_between(K, grid, well, own, K_at(K, grid, x[near], y[near]), x[near], y[near])
-        pressure[:, near] -= well.rate * (excess + strengths @ image_excess) / scale
-    np.clip(pressure, *problem.arrays.pressure_bounds, out=pressure)
+        overstated = well.rate * stretch * (excess + strengths @ image_excess) / scale
+        pressure[:, near] = arrays.raised(pressure[:, near], -overstated, cell_of(grid, well))
+    np.clip(pressure, *arrays.pressure_bounds, out=pressure)
     fixed = _on_fixed_sides(problem, x, y)
     pressure = np.where(np.isnan(fixed + pressure), pressure, fixed)
 
@@ -71,8 +77,8 @@ def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Point
         values[:, 1] *= _own_share(K, rows, columns, t)
         values[:, 2] *= _own_share(K.mT, columns, rows, s)
     result = np.concatenate([pressure[:, None], (bilinear * values[:, 1:]).sum(axis=2)], axis=1)
-    if not K.all():
-        result = np.where(_in_aquifer(K, grid, x, y)[:, None], result, np.array([[np.nan], [0], [0]]))
+    if active is not None:
+        result = np.where(_in_aquifer(active, grid, x, y)[:, None], result, np.array([[np.nan], [0], [0]]))
     return result
 
 
@@ -162,11 +168,11 @@ def _cells_around(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.nd
     return np.array([[K[:, row.clip(0, ny - 1), column] for column in beside] for row in (rows - 1, rows)], float)
 
 
-def _in_aquifer(K: np.ndarray, grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _in_aquifer(active: np.ndarray, grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(n, point). A point on a face or a node is in it if any cell that it touches is active."""
     dx, dy = 1e-6 * np.array([[-1, 1, -1, 1], [-1, -1, 1, 1]])[..., None]
     rows, columns, _, _ = locate(grid, x + dx * grid.spacing[0], y + dy * grid.spacing[1])
-    return active_cells(K, grid)[:, rows, columns].any(axis=1)
+    return active[:, rows, columns].any(axis=1)
 
 
 def _corners(grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -4,6 +4,8 @@ MIN_CELLS = 4  # a side
 MAX_CELLS = 2048  # a side
 MAX_NODES = 641 * 641
 MAX_WELLS = 1000
+MAX_FEATURES = 1000  # rivers, and as many drains
+MAX_AREAS = 100  # of fixed head: each is kept as a map
 MAX_PROBES = 1000
 MAX_MEASUREMENTS = 5000
 MAX_REPEATED = 100_000_000  # values that the repeats N*value of one file stand for
@@ -17,3 +19,4 @@ MAX_MODE_VALUES = 140_000_000  # terms × grid points: what a KLE can hold withi
 
 SMALLEST_K, LARGEST_K = 1e-30, 1e30
 MAX_CONTRAST = 1e14  # within one field
+SMALLEST_MEAN, LARGEST_MEAN = -50, 30  # of ln K

@@ -4,6 +4,8 @@ A unit rate raises the pressure by Φ / K, with Φ(x) = −(1/2π) × the mean o
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from glunet.core.conditions import Well
-from glunet.core.grid import Grid
+from glunet.core.grid import SIDES, Grid
 from glunet.core.problem import Problem
 
 NARROW = 2  # in cells: a wider well needs no help
@@ -33,6 +35,24 @@ class Image(NamedTuple):
         return (self.towards[0] * (x - middle_x) <= slack) & (self.towards[1] * (y - middle_y) <= slack)
 
 
+@lru_cache(maxsize=8)
+def isotropic(problem: Problem) -> tuple[Problem, float]:
+    """A problem's wells and fixed sides, and the `stretch` of y that makes its rock isotropic with K / stretch."""
+    if problem.simple:
+        return problem, 1.0
+    arrays, (lx, ly) = problem.arrays, problem.grid.size
+    stretch = float(np.median(np.broadcast_to(arrays.anisotropy, arrays.active.shape)[arrays.active])) ** -0.5
+    wells = [Well(well.x, (stretch * well.y[0], stretch * well.y[1]), well.rate) for well in problem.wells]
+    sides = [side for side in problem.sides if arrays.fixed_sides[SIDES.index(side.side)]]
+    return Problem.of(replace(problem.grid, size=(lx, stretch * ly)), [*wells, *sides]), stretch
+
+
+def cell_of(grid: Grid, well: Well) -> tuple[int, int]:
+    """The row and the column of its centre."""
+    row, column, _, _ = locate(grid, *map(np.array, well.centre))
+    return int(row), int(column)
+
+
 def narrow_wells(problem: Problem) -> list[Well]:
     return [well for well in problem.wells if well.rate and well.width_in_cells(problem.grid) < NARROW]
 
@@ -46,7 +66,7 @@ def potential(problem: Problem, well: Well, x: np.ndarray, y: np.ndarray) -> np.
     """Φ at points, with the well's images in the nearer side of each axis: opposite in a fixed side, else alike."""
     images = []
     for side, centre, length in zip(nearer_sides(problem.grid, well), well.centre, problem.grid.size, strict=True):
-        sign = -1 if problem.arrays.open_sides[side] else 1
+        sign = -1 if problem.arrays.fixed_sides[side] else 1
         images.append([(1, centre), (sign, 2 * (side % 2) * length - centre)])
     total = np.zeros(np.broadcast_shapes(np.shape(x), np.shape(y)))
     for sign_x, centre_x in images[0]:
@@ -101,10 +121,10 @@ def local_K(K: np.ndarray, grid: Grid, well: Well) -> np.ndarray:
 
 def images(grid: Grid, well: Well) -> list[Image]:
     """In each neighbouring cell. There are none unless K is per cell and one cell holds the well."""
-    row, column, _, _ = locate(grid, *map(np.array, well.centre))
+    row, column = cell_of(grid, well)
     mirrored = []
     for (low, high), index, h, count in zip((well.x, well.y), (column, row), grid.spacing, grid.cells, strict=True):
-        start, end = int(index) * h, int(index + 1) * h
+        start, end = index * h, (index + 1) * h
         if grid.at == "nodes" or low < start - 1e-9 * h or high > end + 1e-9 * h:
             return []
         spans = {-1: (2 * start - high, 2 * start - low), 0: (low, high), 1: (2 * end - high, 2 * end - low)}
@@ -119,7 +139,7 @@ def surroundings(K: np.ndarray, grid: Grid, well: Well) -> tuple[np.ndarray, np.
     """
     if not (mirrors := images(grid, well)):
         return local_K(K, grid, well), np.zeros((len(K), 0))
-    row, column, _, _ = locate(grid, *map(np.array, well.centre))
+    row, column = cell_of(grid, well)
     own, strengths = K[:, row, column].astype(float), []
     for _, (i, j) in mirrors:
         beside, above, opposite = K[:, row, column + i], K[:, row + j, column], K[:, row + j, column + i]

@@ -1,14 +1,26 @@
 """The flow problem as a value: a grid and its conditions.
 
-u = −K∇p and ∇·u = f on a rectangle. Importing this needs only the standard library, because the Snakefile does.
+With b the saturated thickness, q = −b K ∇p and ∇·q = f + c (s − p), where rivers and drains give the leakance c and the
+stage s. Importing this needs only the standard library, because the Snakefile does.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from glunet.core.conditions import CONDITIONS, Condition, FixedSide, Well
+from glunet.core.conditions import (
+    CONDITIONS,
+    SIMPLE_KINDS,
+    Condition,
+    Drain,
+    FixedHead,
+    Packages,
+    Recharge,
+    River,
+    Side,
+    Well,
+)
 from glunet.core.errors import InputError
 from glunet.core.grid import SIDES, At, Grid, Mirror, Units, check_grid
 
@@ -17,8 +29,16 @@ if TYPE_CHECKING:
 
 CHANNELS = "p", "ux", "uy"
 PAPER_RATE = 10 * 0.125**2
+RESERVED = *SIDES, "recharge", "pressure", "log_K"
 
 Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class Unread:
+    """In place of a condition, before a case's first job has read it."""
+
+    kind: str
 
 
 @dataclass(frozen=True, init=False)
@@ -42,7 +62,7 @@ class Problem:
         """
         config: dict[str, Any] = {"domain": {"size": size, "cells": cells, "at": at}}
         if wells is not None:
-            config["wells"] = [vars(well) for well in wells]
+            config["wells"] = Well.write(list(wells), Grid())
         if sides is not None:
             if len(sides) != len(SIDES):
                 raise InputError(f"sides: give a pressure or None for each of {', '.join(SIDES)}.")
@@ -65,32 +85,35 @@ class Problem:
     @classmethod
     def unchecked(cls, config: Mapping[str, Any]) -> "Problem":
         """From `domain`, `units` and the conditions, which need not fit a domain that files have yet to give."""
+        grid, given = cls.grid_of(config), entries(config)
+        if not given:
+            return cls.of(grid, paper_wells(grid))
+        return cls.of(grid, [each for key in given for each in CONDITIONS[key].read(given[key], grid)])
+
+    @classmethod
+    def unread(cls, config: Mapping[str, Any]) -> "Problem":
+        """As `unchecked`, with a stand-in for each condition that needs NumPy or a file: enough to choose models by."""
+        grid, given = cls.grid_of(config), entries(config)
+        if not given:
+            return cls.unchecked(config)
+        conditions: list[Any] = []
+        for key, entry in given.items():
+            if key in ("wells", "boundaries"):
+                conditions += CONDITIONS[key].read(entry, grid)
+            elif entry not in ([], {}):
+                only_porosity = key == "aquifer" and set(entry) == {"porosity"}
+                conditions.append(Unread("porosity" if only_porosity else f"the settings under {key}"))
+        return cls.of(grid, conditions)
+
+    @staticmethod
+    def grid_of(config: Mapping[str, Any]) -> Grid:
         domain = config.get("domain", {})
         lx, ly = map(float, domain.get("size", Grid.size))
         nx, ny = map(int, domain.get("cells", Grid.cells))
         west, south = map(float, domain.get("origin", Grid.origin))
         check_grid(nx, ny)
         at, units = domain.get("at", Grid.at), Units(**config.get("units", {}))
-        grid = Grid((lx, ly), (nx, ny), at, (west, south), domain.get("crs"), units)
-        if not has_conditions(config):
-            return cls.of(grid, paper_wells(grid))
-        kinds = {key: kind for key, kind in CONDITIONS.items() if key in config}
-        return cls.of(grid, [each for key, kind in kinds.items() for each in kind.read(config[key], grid)])
-
-    @classmethod
-    def for_field(cls, config: Mapping[str, Any], shape: tuple[int, int], at: At | None = None) -> "Problem":
-        """On the grid of a field of `shape`, which must agree with the config's if that gives one."""
-        domain = config.get("domain", {})
-        at = Grid(at=at or domain.get("at", Grid.at)).at
-        extra = 1 if at == "nodes" else 0
-        cells = [n - extra for n in shape[::-1]]
-        if list(domain.get("cells", cells)) != cells:
-            needed = tuple(n + extra for n in domain["cells"][::-1])
-            raise InputError(
-                f"The fields have the shape {shape} as (y, x), but domain.cells {list(domain['cells'])} with values "
-                f"on {at} needs {needed}. Check --at and the order of the axes."
-            )
-        return cls.from_config({**config, "domain": {**domain, "cells": cells, "at": at}})
+        return Grid((lx, ly), (nx, ny), at, (west, south), domain.get("crs"), units)
 
     def to_config(self) -> dict[str, Any]:
         grid = self.grid
@@ -101,7 +124,10 @@ class Problem:
             config["domain"]["crs"] = grid.crs
         if units := grid.units.given():
             config["units"] = units
-        return config | {key: kind.write(self._all(kind), grid) for key, kind in CONDITIONS.items()}
+        for key, kind in CONDITIONS.items():
+            if (conditions := self._all(kind)) or kind in (Well, Side):
+                (config["domain"] if key == "outline" else config)[key] = kind.write(conditions, grid)
+        return config
 
     @property
     def wells(self) -> tuple[Well, ...]:
@@ -109,8 +135,27 @@ class Problem:
         return self._all(Well)
 
     @property
-    def fixed_sides(self) -> tuple[FixedSide, ...]:
-        return self._all(FixedSide)
+    def sides(self) -> tuple[Side, ...]:
+        """Those that have a condition."""
+        return self._all(Side)
+
+    @cached_property
+    def simple(self) -> bool:
+        """Whether it has only wells and fixed sides."""
+        return all(condition.kind in SIMPLE_KINDS for condition in self.conditions)
+
+    @property
+    def from_modflow(self) -> bool:
+        return bool(self._all(Packages))
+
+    @cached_property
+    def well_names(self) -> list[str]:
+        return [well.name or f"well-{i}" for i, well in enumerate(self.wells)]
+
+    @cached_property
+    def budget_names(self) -> list[str]:
+        """Of all that water enters or leaves by. A MODFLOW model has no sides, and its wells may share a name."""
+        return list(dict.fromkeys(self._names()))
 
     @property
     def arrays(self) -> "Arrays":
@@ -121,17 +166,45 @@ class Problem:
         return Problem.of(self.grid.refined(factor), self.conditions)
 
     def mirrored(self, mirror: Mirror) -> "Problem":
-        return Problem.of(self.grid.mirrored(mirror), (each.mirrored(mirror, self.grid) for each in self.conditions))
+        """Of a simple problem."""
+        drivers: list[Well | Side] = [*self.wells, *self.sides]
+        return Problem.of(self.grid.mirrored(mirror), [each.mirrored(mirror, self.grid) for each in drivers])
 
     def _all(self, kind: type[Kind]) -> tuple[Kind, ...]:
         return tuple(condition for condition in self.conditions if isinstance(condition, kind))
 
+    def _names(self) -> list[str]:
+        features: list[Any] = [*self._all(River), *self._all(Drain), *self._all(FixedHead)]
+        features += [feature for packages in self._all(Packages) for feature in packages.features]
+        recharge = ["recharge"] * len(self._all(Recharge))
+        return [*(() if self.from_modflow else SIDES), *self.well_names, *recharge, *(each.name for each in features)]
+
     def _check(self) -> None:
-        for kind in CONDITIONS.values():
-            kind.check(self._all(kind), self.grid)
+        for i, well in enumerate(self.wells):
+            well.check(i, self.grid)
+        if not self.from_modflow:
+            self._check_names()
+        if self.simple:
+            self._check_balance()
+        if any(type(condition) not in (Well, Side) for condition in self.conditions) or not self.simple:
+            from glunet.core.checks import check_site
+
+            check_site(self)
+
+    def _check_names(self) -> None:
+        taken = set(RESERVED)
+        for key in "wells", "rivers", "drains", "fixed_heads":
+            names = self.well_names if key == "wells" else [each.name for each in self._all(CONDITIONS[key])]
+            for i, name in enumerate(names):
+                if name in taken:
+                    fault = "reserved" if name in RESERVED else "the name of another feature too"
+                    raise InputError(f"{key}[{i}].name: {name} is {fault}. Choose another.")
+                taken.add(name)
+
+    def _check_balance(self) -> None:
         net = sum(well.rate for well in self.wells)
         gross = sum(abs(well.rate) for well in self.wells)
-        pressures = {side.pressure for side in self.fixed_sides}
+        pressures = {side.pressure for side in self.sides}
         if not pressures and abs(net) > 1e-9 * gross:
             raise InputError(
                 f"wells: the rates sum to {net:g}, but in a closed domain they must balance. "
@@ -150,20 +223,44 @@ def paper_wells(grid: Grid) -> list[Well]:
     return Well.read(Well.write(wells, grid), grid)  # with only the digits that a file of the problem keeps
 
 
+def for_field(config: Mapping[str, Any], shape: tuple[int, int], at: At | None = None) -> dict[str, Any]:
+    """The settings on the grid of a field of `shape`, which must agree with their own if they give one."""
+    domain = config.get("domain", {})
+    at = Grid(at=at or domain.get("at", Grid.at)).at
+    extra = 1 if at == "nodes" else 0
+    cells = [n - extra for n in shape[::-1]]
+    if list(domain.get("cells", cells)) != cells:
+        needed = tuple(n + extra for n in domain["cells"][::-1])
+        raise InputError(
+            f"The fields have the shape {shape} as (y, x), but domain.cells {list(domain['cells'])} with values "
+            f"on {at} needs {needed}. Check --at and the order of the axes."
+        )
+    return {**config, "domain": {**domain, "cells": cells, "at": at}}
+
+
+def entries(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of each class of condition that is given, in the order of their table."""
+    given = {**config, **config.get("domain", {})}
+    return {key: given[key] for key in CONDITIONS if key in given}
+
+
 def has_conditions(config: Mapping[str, Any]) -> bool:
     """Without any, the wells are the paper's."""
-    return not CONDITIONS.keys().isdisjoint(config)
+    return bool(entries(config))
 
 
-def wells_in_words(default: bool) -> str:
-    return "the paper's default wells" if default else "the given wells and boundaries"
+def in_words(problem: Problem, default: bool) -> str:
+    """Its conditions, for a command's first line."""
+    if problem.simple:
+        return "the paper's default wells" if default else "the given wells and boundaries"
+    return "with " + ", ".join(dict.fromkeys(condition.kind for condition in problem.conditions))
 
 
 @lru_cache(maxsize=32)  # and not on the problem, since a mixed data set holds thousands of problems
 def _lowered(problem: Problem) -> "Arrays":
     from glunet.core.arrays import Arrays
 
-    arrays = Arrays(problem.grid)
+    arrays = Arrays(problem.grid, problem.budget_names)
     for condition in problem.conditions:
         condition.lower(arrays)
     return arrays

@@ -55,10 +55,47 @@ $defs:
   pair: {type: array, minItems: 2, maxItems: 2, items: {type: number}}
   unit: {type: string, minLength: 1, maxLength: 20}
   side:
-    description: "a side is no-flow or {pressure: NUMBER}"
+    description: >-
+      a side is no-flow or {pressure: NUMBER}, {pressure: [START, END]}, either with a conductance of 0 or more, or
+      {flux: NUMBER}
     oneOf:
       - const: no-flow
-      - {type: object, additionalProperties: false, required: [pressure], properties: {pressure: {type: number}}}
+      - type: object
+        additionalProperties: false
+        properties: {pressure: {$ref: "#/$defs/linear"}, conductance: {type: number, minimum: 0}, flux: {type: number}}
+        oneOf: [{required: [pressure]}, {required: [flux]}]
+        dependentRequired: {conductance: [pressure]}
+  linear:
+    description: give a number, or two for the start and the end
+    oneOf: [{type: number}, {$ref: "#/$defs/pair"}]
+  conductance:
+    description: give a number of 0 or more, or two for the start and the end
+    oneOf: [{type: number, minimum: 0}, {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}}]
+  name:
+    description: a name is text of 1 to 100 characters, on one line
+    type: string
+    pattern: "^[^\\x00-\\x1f\\x7f]{1,100}$(?!\\n)"
+  # A number, a raster, or the rows of an array.
+  map:
+    type: [number, string, object, array]
+    additionalProperties: false
+    required: [file]
+    properties:
+      file: {type: string}
+      key: {type: string}
+      rows: {enum: [south, north]}
+      transpose: {type: boolean}
+  # Points, or a GIS file. A stored problem has the `cells` of an area, and the `parts` of a path.
+  place:
+    type: [array, string, object]
+    items: {$ref: "#/$defs/pair"}
+    additionalProperties: false
+    minProperties: 1
+    properties:
+      file: {type: string}
+      key: {type: string}
+      cells: {type: array}
+      parts: {type: array, minItems: 1, items: {type: array, minItems: 2, items: {$ref: "#/$defs/pair"}}}
 
   # What the training of any network takes. The workflow adds each network's own options, from the table of networks.
   recipe:
@@ -91,6 +128,17 @@ $defs:
           size: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/positive"}}
           cells: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/count"}}
           at: {enum: [nodes, cells]}
+          outline: {$ref: "#/$defs/place"}
+      aquifer:
+        type: object
+        additionalProperties: false
+        properties:
+          top: {$ref: "#/$defs/map"}
+          bottom: {$ref: "#/$defs/map"}
+          unconfined: {type: [boolean, array]} # a MODFLOW model may say so for each cell
+          porosity: {$ref: "#/$defs/map"}
+          anisotropy: {$ref: "#/$defs/map"}
+      recharge: {$ref: "#/$defs/map"}
       wells:
         type: array
         items:
@@ -98,8 +146,10 @@ $defs:
           additionalProperties: false
           required: [x, y, rate]
           properties:
-            x: {$ref: "#/$defs/pair"}
-            y: {$ref: "#/$defs/pair"}
+            name: {$ref: "#/$defs/name"}
+            x: {$ref: "#/$defs/linear"}
+            y: {$ref: "#/$defs/linear"}
+            radius: {$ref: "#/$defs/positive"}
             rate: {type: number}
       boundaries:
         type: object
@@ -109,11 +159,52 @@ $defs:
           right: {$ref: "#/$defs/side"}
           bottom: {$ref: "#/$defs/side"}
           top: {$ref: "#/$defs/side"}
+      rivers:
+        type: array
+        maxItems: !limit MAX_FEATURES
+        items:
+          type: object
+          additionalProperties: false
+          required: [path, stage, conductance]
+          properties:
+            name: {$ref: "#/$defs/name"}
+            path: {$ref: "#/$defs/place"}
+            stage: {$ref: "#/$defs/linear"}
+            bed: {$ref: "#/$defs/linear"}
+            conductance: {$ref: "#/$defs/conductance"}
+      drains:
+        type: array
+        maxItems: !limit MAX_FEATURES
+        items:
+          type: object
+          additionalProperties: false
+          required: [path, level, conductance]
+          properties:
+            name: {$ref: "#/$defs/name"}
+            path: {$ref: "#/$defs/place"}
+            level: {$ref: "#/$defs/linear"}
+            conductance: {$ref: "#/$defs/conductance"}
+      fixed_heads:
+        type: array
+        maxItems: !limit MAX_AREAS
+        items:
+          type: object
+          additionalProperties: false
+          required: [area, pressure]
+          properties:
+            name: {$ref: "#/$defs/name"}
+            area: {$ref: "#/$defs/place"}
+            pressure: {type: number}
+      modflow: # the path of mfsim.nam, or in a stored problem what was read from it
+        type: [string, object]
+        additionalProperties: false
+        required: [features, cells]
+        properties: {features: {type: array}, cells: {type: array}}
       field:
         type: object
         additionalProperties: false
         properties:
-          mean: {type: number, minimum: -50, maximum: 30}
+          mean: {$ref: "#/$defs/map", minimum: !limit SMALLEST_MEAN, maximum: !limit LARGEST_MEAN}
           variance: {type: number, exclusiveMinimum: 0, maximum: 16}
           covariance: {enum: [exponential, gaussian, matern]}
           smoothness: {type: number, minimum: 0.2, maximum: 20}
@@ -164,7 +255,7 @@ $defs:
           calibration: {$ref: "#/$defs/fields"}
           test: {$ref: "#/$defs/fields"}
           mc: {$ref: "#/$defs/fields"}
-      models: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+      models: {type: array, uniqueItems: true, items: {type: string}}
       training: {type: object, additionalProperties: {type: object}}
       monte_carlo:
         type: object

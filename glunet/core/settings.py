@@ -1,5 +1,6 @@
 """Settings as typed values. docs/settings.md explains each, and `config.py` reads and checks them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from glunet.core.errors import InputError
 from glunet.core.grid import Grid, Point
+from glunet.core.limits import MAX_MODE_VALUES
 from glunet.core.problem import Problem
 
 # All that a job was told, as JSON. A stage records it in its results, and takes its own settings from its arguments.
@@ -28,6 +30,12 @@ class FieldSettings:
 
     def length_on(self, grid: Grid) -> float | tuple[float, float]:
         return self.length or min(grid.size) / 10
+
+    def check_terms(self, grid: Grid) -> None:
+        points = math.prod(grid.field_shape)
+        most = min(points, MAX_MODE_VALUES // points)
+        if self.terms != "all" and self.terms > most:
+            raise InputError(f"field.terms: this grid allows at most {most} terms. Use that, or all.")
 
 
 @dataclass(frozen=True)
@@ -71,15 +79,23 @@ class MonteCarloSettings:
     surrogate_samples: int = 0
 
 
-def probes_on(grid: Grid, probes: Sequence[Sequence[float]]) -> tuple[Point, ...]:
-    """In map coordinates, and checked. Where none is given, it is the paper's."""
-    points = tuple((x, y) for x, y in probes)
+def probes_in(problem: Problem, probes: Sequence[Sequence[float]]) -> tuple[Point, ...]:
+    """In map coordinates, and checked. The default is the paper's, or on a site the free cell nearest to that."""
+    grid, points = problem.grid, tuple((x, y) for x, y in probes)
     for i, (x, y) in enumerate(points):
         if not grid.contains((x, y)):
             raise InputError(
                 f"monte_carlo.probes[{i}]: ({x:.10g}, {y:.10g}) lies outside the domain, which has {grid.extent}."
             )
-    return points or ((grid.to_map(0, 0.77 * grid.size[0]), grid.to_map(1, 0.6 * grid.size[1])),)
+    x, y = 0.77 * grid.size[0], 0.6 * grid.size[1]
+    if not points and not problem.simple:
+        from glunet.core.inactive import Aquifer
+
+        rows, columns = Aquifer.of_problem(problem).free.nonzero()
+        xs, ys = (columns + 0.5) * grid.spacing[0], (rows + 0.5) * grid.spacing[1]
+        nearest = ((xs - x) ** 2 + (ys - y) ** 2).argmin()
+        x, y = float(xs[nearest]), float(ys[nearest])
+    return points or ((grid.to_map(0, x), grid.to_map(1, y)),)
 
 
 def typed(value: Any, kind: Any) -> Any:

@@ -7,10 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from glunet.core import interpolation
+from glunet.core.budget import budget
+from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
 
 # The arrays of a solution, by their names in files.
-ARRAYS = "output", "cell_pressure", "flux_x", "flux_y", "well_pressure"
+ARRAYS = "output", "cell_pressure", "flux_x", "flux_y", "well_pressure", "budget", "dry"
 
 
 def in_cells(nodes: np.ndarray) -> np.ndarray:
@@ -19,7 +21,7 @@ def in_cells(nodes: np.ndarray) -> np.ndarray:
 
 
 class Solution:
-    """The flow through K (n, y, x). Pressures are NaN where there is no aquifer.
+    """The flow through K (n, y, x). Pressures are NaN where there is no aquifer, and all is NaN in a dry field.
 
     `output` (n, 3, y, x) holds p, ux and uy at the nodes. A solver passes its own values of the other ARRAYS too.
     A network or a stored data set may not have them, and they are then estimated from the nodes.
@@ -53,6 +55,21 @@ class Solution:
     def well_pressure(self) -> np.ndarray:
         """(n, well): the mean over each well."""
         return interpolation.in_wells(self.problem, self.K, self.output[:, 0])
+
+    @cached_property
+    def budget(self) -> np.ndarray:
+        """(n, name): the net inflow from each of the problem's `budget_names`."""
+        return budget(Aquifer.of_problem(self.problem), self.flux_x, self.flux_y, np.empty((len(self), 0)))
+
+    @cached_property
+    def dry(self) -> np.ndarray:
+        """(n,): the water table fell to the bottom, so there is no steady flow at these rates."""
+        return np.zeros(len(self), bool)
+
+    def __getitem__(self, fields: np.ndarray) -> "Solution":
+        return Solution(
+            self.problem, **{name: vars(self)[name][fields] for name in ("K", *ARRAYS) if name in vars(self)}
+        )
 
     def at(self, points: Sequence[tuple[float, float]]) -> np.ndarray:
         """(n, 3, point): p, ux and uy at points in map coordinates, which need not be nodes."""

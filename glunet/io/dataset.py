@@ -1,9 +1,10 @@
 """Data set files: `input` (n, 1, y, x) of K and `output` (n, 3, y, x) of p, ux, uy, as Zhu and Zabaras have them.
 
-Ours add `well_pressure` (n, well). A file that mixes problems has one HDF5 group of that layout for each. Files are
-read in pieces, never whole.
+Ours add `well_pressure` (n, well), and for a site `budget/NAME` and `dry` (n,). A file that mixes problems has one HDF5
+group of that layout for each. Files are read in pieces, never whole.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -55,6 +56,11 @@ class Group:
 
     def array(self, name: str) -> np.ndarray:
         stored = self.arrays[name]
+        if name == "budget":
+            return np.column_stack([self._rows(stored[link(each)]) for each in self.problem.budget_names])
+        return self._rows(stored)
+
+    def _rows(self, stored: h5py.Dataset) -> np.ndarray:
         if isinstance(self.rows, range):
             return stored[self.rows.start : self.rows.stop : self.rows.step]
         return np.array([stored[i] for i in self.rows])
@@ -74,9 +80,9 @@ def open_set(path: Path) -> Iterator[Group]:
 
 
 def precision(problem: Problem) -> type[np.floating]:
-    """Of a data set's output. Single precision would spend its digits on a head that all fixed sides share."""
-    pressures = [side.pressure for side in problem.fixed_sides]
-    return np.float64 if pressures and not min(pressures) <= 0 <= max(pressures) else np.float32
+    """Of a data set's output. Single precision would spend its digits on a level that all given heads share."""
+    levels = problem.arrays.levels
+    return np.float64 if levels.size and not levels.min() <= 0 <= levels.max() else np.float32
 
 
 def arrays(solution: Solution) -> dict[str, np.ndarray]:
@@ -85,7 +91,7 @@ def arrays(solution: Solution) -> dict[str, np.ndarray]:
         "input": solution.K[:, None].astype(np.float32),
         "output": solution.output.astype(precision(solution.problem)),
         "well_pressure": solution.well_pressure,
-    }
+    } | ({} if solution.problem.simple else {"budget": solution.budget, "dry": solution.dry})
 
 
 def describe(node: h5py.Group, problem: Problem) -> None:
@@ -94,17 +100,25 @@ def describe(node: h5py.Group, problem: Problem) -> None:
     node.attrs.update(channels=CHANNELS, axes=("sample", "channel", "y", "x"))
 
 
-def store(node: h5py.Group, batch: Mapping[str, np.ndarray], start: int, count: int) -> None:
+def store(node: h5py.Group, problem: Problem, batch: Mapping[str, np.ndarray], start: int, count: int) -> None:
     """Write a batch at row `start` of a data set of `count` fields."""
-    for name, values in batch.items():
+    named = dict(batch)
+    if "budget" in named:
+        named |= zip((f"budget/{link(name)}" for name in problem.budget_names), named.pop("budget").T, strict=True)
+    for name, values in named.items():
         stored = node.require_dataset(name, (count, *values.shape[1:]), values.dtype)
         stored[start : start + len(values)] = values
+
+
+def link(name: str) -> str:
+    """A feature's name as HDF5 can hold it: there a slash begins a group, and a point alone means this one."""
+    return "%2E" if name == "." else re.sub("/|%(?=2[5EF])", lambda match: f"%{ord(match[0]):X}", name)
 
 
 def write(node: h5py.Group, solution: Solution) -> None:
     """A whole data set at once."""
     describe(node, solution.problem)
-    store(node, arrays(solution), 0, len(solution))
+    store(node, solution.problem, arrays(solution), 0, len(solution))
 
 
 def concatenate(shards: list[Path], count: int | None, output: Path, provenance: Provenance) -> None:
@@ -121,7 +135,7 @@ def concatenate(shards: list[Path], count: int | None, output: Path, provenance:
         for path in shards:
             with open_set(path) as shard:
                 for part in shard[: count - start].split(fields_at_once(shard.problem)):
-                    store(file, {name: part.array(name) for name in part.arrays}, start, count)
+                    store(file, shard.problem, {name: part.array(name) for name in part.arrays}, start, count)
                     start += len(part)
 
 

@@ -12,7 +12,6 @@ from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
 from glunet.core.errors import InputError
-from glunet.core.grid import Grid
 from glunet.core.inactive import active_cells
 from glunet.core.problem import Problem
 from glunet.core.solution import in_cells
@@ -38,37 +37,42 @@ def writer(path: Path, problem: Problem, count: int, settings: Mapping[str, Any]
         def write(start: int, batch: Mapping[str, np.ndarray]) -> None:
             arrays = {name: values[0] for name, values in variables.of(batch, problem.grid).items()}
             scalars = {name: float(values) for name, values in arrays.items() if not values.ndim}
-            scratch.write_bytes(_encode(_bands(arrays, problem.grid), problem.grid, tags | scalars))
+            if "budget" in arrays:
+                budget = zip(problem.budget_names, arrays["budget"].tolist(), strict=True)
+                tags["budget"] = json.dumps({name: None if arrays["dry"] else inflow for name, inflow in budget})
+            scratch.write_bytes(_encode(_bands(arrays, problem), problem, tags | scalars))
 
         yield write
     for ending in SIDECARS:  # they describe the output that has just been replaced
         path.with_name(path.name + ending).unlink(missing_ok=True)
 
 
-def _bands(arrays: Mapping[str, np.ndarray], grid: Grid) -> dict[str, np.ndarray]:
+def _bands(arrays: Mapping[str, np.ndarray], problem: Problem) -> dict[str, np.ndarray]:
     """What is given on nodes becomes the mean of each cell's corners."""
-    K, pressure = arrays["K"], arrays["cell_pressure"]
-    active = active_cells(K, grid)
+    K, pressure, grid = arrays["K"], arrays["cell_pressure"], problem.grid
+    active = active_cells(K, grid) & problem.arrays.active
     bands = {"cell_pressure": pressure, "K": K if grid.at == "cells" else np.exp(in_cells(np.log(K + (K == 0))))}
     for name, values in arrays.items():
         if values.shape == grid.node_shape and name not in ("K", "p"):
             bands[name] = in_cells(values)
     if "flux_x" in arrays:  # which, unlike the nodes, keep to the right side of a jump in K
         (hx, hy), along_x, along_y = grid.spacing, arrays["flux_x"], arrays["flux_y"]
-        bands["ux"] = (along_x[:, :-1] + along_x[:, 1:]) / (2 * hy)
-        bands["uy"] = (along_y[:-1] + along_y[1:]) / (2 * hx)
+        thickness = problem.arrays.thickness(pressure).clip(min=1e-100)  # a fixed head may lie at the bottom
+        bands["ux"] = (along_x[:, :-1] + along_x[:, 1:]) / (2 * hy * thickness)
+        bands["uy"] = (along_y[:-1] + along_y[1:]) / (2 * hx * thickness)
     return {name: np.where(active, values, np.nan) for name, values in bands.items()}
 
 
-def _encode(bands: Mapping[str, np.ndarray], grid: Grid, tags: Mapping[str, Any]) -> bytes:
+def _encode(bands: Mapping[str, np.ndarray], problem: Problem, tags: Mapping[str, Any]) -> bytes:
     """In memory, so that a full disk is an ordinary OSError."""
+    grid = problem.grid
     (nx, ny), (hx, hy), (west, _), (_, north) = grid.cells, grid.spacing, grid.span(0), grid.span(1)
     place = {"crs": grid.crs and crs.parse(grid.crs).to_wkt(), "transform": Affine(hx, 0, west, 0, -hy, north)}
     with MemoryFile() as memory:
         with memory.open("GTiff", nx, ny, len(bands), dtype="float64", nodata=np.nan, **place) as raster:
             raster.write(np.array(list(bands.values()))[:, ::-1])
             raster.descriptions = tuple(bands)
-            raster.units = tuple(variables.attributes(name, grid).get("units", "") for name in bands)
+            raster.units = tuple(variables.attributes(name, problem).get("units", "") for name in bands)
             raster.update_tags(TIFFTAG_SOFTWARE=variables.SOFTWARE, **tags)
         return bytes(memory.read())
 

@@ -36,7 +36,7 @@ def writer(
                 if not values.size:  # there are no wells
                     continue
                 if name not in file.variables:
-                    _add_variable(file, name, values, problem.grid)
+                    _add_variable(file, name, values, problem)
                 file[name][start : start + len(values)] = values
 
     with files.atomic(path) as scratch:
@@ -59,7 +59,7 @@ def writer(
 def _is_ours(path: Path) -> bool:
     """xarray copies attributes into what a user derives from our file, but that has other variables."""
     with suppress(OSError), Dataset(path.absolute()) as file:
-        names = file.variables.keys() - {"crs", "x", "y", "x_node", "y_node"}
+        names = file.variables.keys() - {"crs", "x", "y", "x_node", "y_node", "well_name", "feature_name"}
         always = {"realization", "cell_pressure", "K", *CHANNELS}
         return getattr(file, "source", "") == variables.SOFTWARE and always <= names <= {*always, *variables.VARIABLES}
     return False
@@ -85,10 +85,13 @@ def _add_coordinates(file: Dataset, grid: Grid, numbers: Sequence[int]) -> None:
         file.createVariable("crs", np.int32).setncatts(crs.parse(grid.crs).to_cf())
 
 
-def _add_variable(file: Dataset, name: str, values: np.ndarray, grid: Grid) -> None:
-    dimensions, attributes = ["realization"], variables.attributes(name, grid)
+def _add_variable(file: Dataset, name: str, values: np.ndarray, problem: Problem) -> None:
+    grid, dimensions, attributes = problem.grid, ["realization"], variables.attributes(name, problem)
     if values.ndim == 2:
-        dimensions.append(file.createDimension("well", values.shape[1]).name)
+        axis, labels = ("feature", problem.budget_names) if name == "budget" else ("well", problem.well_names)
+        dimensions.append(file.createDimension(axis, len(labels)).name)
+        file.createVariable(f"{axis}_name", str, (axis,))[:] = np.array(labels, object)
+        attributes["coordinates"] = f"{axis}_name"
     if values.ndim == 3:
         sizes = zip("yx", values.shape[1:], grid.cell_shape, strict=True)
         dimensions += [axis if size == cells else f"{axis}_node" for axis, size, cells in sizes]

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from glunet.core.arrays import cells_at_nodes
 from glunet.core.errors import InputError
 from glunet.core.grid import At, Grid
 from glunet.core.inactive import Aquifer
 from glunet.core.limits import LARGEST_K, MAX_CONTRAST, SMALLEST_K
-from glunet.core.problem import Problem, has_conditions, wells_in_words
+from glunet.core.problem import Problem, entries, for_field, has_conditions, in_words
 from glunet.core.settings import FileSettings
-from glunet.io import crs
+from glunet.io import crs, site
 from glunet.io.dataset import fields_at_once
 from glunet.io.readers.geometry import place
 from glunet.io.readers.opening import Oriented, open_file, runs
@@ -49,7 +50,7 @@ class Fields:
             f"{count} field{'s' * (source.stack.count > 1)} of {quantity} on {ny}×{nx} {grid.at} (y×x)",
             f"the {ends[source.north_first]} {line} is south",
             grid.extent + (f" in {crs.name(grid.crs)}" if grid.crs else ""),
-            wells_in_words(self.default_wells),
+            in_words(self.problem, self.default_wells),
         ]
         return f"{self.name}: {'; '.join(parts)}."
 
@@ -59,12 +60,16 @@ class Fields:
             pass
 
     def batches(self, size: int) -> Iterator[np.ndarray]:
-        """K as float64 (n, y, x). It is 0 where the file has no data."""
+        """K as float64 (n, y, x). It is 0 where the file has no data, and outside the aquifer."""
+        inside = self.problem.arrays.active
+        if self.problem.grid.at == "nodes":
+            inside = cells_at_nodes(inside) > 0
         for start in range(0, len(self), size):
             K = values = self.source.read(start, start + size, no_data=-np.inf if self.base else 0.0)
             if self.base:  # only a logarithm of −∞ may come out as zero, which means impermeable
                 K = np.exp(math.log(self.base) * values.clip(-300, 300)) * (values != -np.inf)
-            low, high = K.min(axis=(1, 2)), K.max(axis=(1, 2))
+            K[:, ~inside] = 0
+            low, high = K.min(axis=(1, 2), where=inside, initial=np.inf), K.max(axis=(1, 2))
             for i in np.flatnonzero(~((low >= SMALLEST_K) & (high <= LARGEST_K) & (high <= MAX_CONTRAST * low))):
                 number = self.source.numbers[start + int(i)]
                 try:
@@ -111,14 +116,22 @@ def open_fields(
 ) -> Iterator[Fields]:
     """`source` is a path or an array. The problem takes its grid from the fields, and its domain if they state one."""
     crs.check(problem.get("domain", {}).get("crs"))
+    problem, _ = site.with_model(problem)
     on_disk = isinstance(source, str | PathLike)
     with open_file(Path(source), settings) if on_disk else nullcontext(Oriented.of(Stack.of(source), settings)) as file:
+        if file.stack.site and not _drives_a_flow(problem):
+            problem = site.joined(problem, file.stack.site)
+        if "modflow" in problem and at == "nodes":
+            raise InputError("--at nodes: a MODFLOW model takes K per cell. Leave that out.")
         at = Grid(at=at or problem.get("domain", {}).get("at", file.stack.at)).at
         with blame(file.stack.name):
             placed, base = place(problem, file.geometry, file.shape, at), _base(file.stack, settings.log)
-        found = Problem.for_field(placed, file.shape, at)
-        crs.check(found.grid.crs, found.grid.units.length)
-        yield Fields(file, found, base, not has_conditions(problem))
+        yield Fields(file, site.problem(for_field(placed, file.shape, at)), base, not has_conditions(problem))
+
+
+def _drives_a_flow(problem: Mapping[str, Any]) -> bool:
+    """If not, the K of a MODFLOW model comes with that model's conditions."""
+    return bool(entries(problem).keys() - {"aquifer", "outline"})
 
 
 def _base(stack: Stack, log: bool) -> float | None:

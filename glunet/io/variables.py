@@ -6,13 +6,14 @@ import numpy as np
 
 from glunet.core.grid import Grid
 from glunet.core.inactive import active_cells
-from glunet.core.problem import CHANNELS
+from glunet.core.problem import CHANNELS, Problem
 from glunet.core.solution import in_cells
 
 Write = Callable[[int, dict[str, np.ndarray]], None]  # a batch, and the place of its first field
 
 NODAL = "output", "std", "lower", "upper"  # each is (n, 3, y, x)
 SOFTWARE = "glunet"
+RATE = "{length}3 {time}-1"
 
 # What each is, and its unit. With units of both length and time, K is a hydraulic conductivity and p a head.
 VARIABLES = {
@@ -21,9 +22,11 @@ VARIABLES = {
     "ux": ("velocity along x", "{length} {time}-1"),
     "uy": ("velocity along y", "{length} {time}-1"),
     "cell_pressure": ("mean pressure in the cell", "{length}"),
-    "flux_x": ("volume per time and thickness through the face, along x", "{length}2 {time}-1"),
-    "flux_y": ("volume per time and thickness through the face, along y", "{length}2 {time}-1"),
+    "flux_x": ("volume per time through the face, along x", RATE),
+    "flux_y": ("volume per time through the face, along y", RATE),
     "well_pressure": ("mean pressure in the well", "{length}"),
+    "budget": ("net inflow from the feature", RATE),
+    "dry": ("the water table fell to the bottom", "1"),
     "estimated_error": ("the surrogate's relative velocity error", "1"),
     "unfamiliar": ("unlike the training data", "1"),
     "solved": ("answered by finite elements", "1"),
@@ -49,9 +52,11 @@ def of(batch: Mapping[str, np.ndarray], grid: Grid) -> dict[str, np.ndarray]:
     return arrays
 
 
-def attributes(name: str, grid: Grid) -> dict[str, str]:
+def attributes(name: str, problem: Problem) -> dict[str, str]:
     """CF's `long_name`, and `units` where they are known."""
-    about, unit = VARIABLES[name]
+    (about, unit), grid = VARIABLES[name], problem.grid
+    if unit == RATE and not problem.arrays.has_thickness:
+        about, unit = about.replace("per time", "per time and thickness"), "{length}2 {time}-1"
     described = {"long_name": about}
     if unit == "1" or (grid.units.length and grid.units.time):
         described["units"] = unit.format_map(grid.units.given())

@@ -15,7 +15,7 @@ from glunet.core.limits import MAX_WELLS
 from glunet.core.settings import FieldSettings, SolverSettings
 from glunet.core.solution import Solution
 from glunet.datagen.fields.prior import Prior
-from glunet.datagen.solvers.elements import Medium
+from glunet.datagen.solvers.medium import Medium
 from glunet.datagen.solvers.solver import Solver
 
 CELL = {"boundaries": {"left": {"pressure": 1}, "right": {"pressure": 0}}}

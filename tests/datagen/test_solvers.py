@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from numpy.polynomial import legendre
 from scipy.ndimage import gaussian_filter
 
+from glunet.core.arrays import mean_at_nodes
 from glunet.core.conditions import Well
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS
 from glunet.datagen.solvers.cell import CORNERS
-from glunet.datagen.solvers.elements import Medium
 from glunet.datagen.solvers.level import Level
-from glunet.datagen.solvers.recovery import Recovery, mean_at_nodes
+from glunet.datagen.solvers.medium import Medium
+from glunet.datagen.solvers.recovery import Recovery
 from glunet.datagen.solvers.solver import Solver
 from glunet.datagen.solvers.stream import StreamSolver
 from glunet.model import mirrors

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +18,7 @@ from glunet.uq.errorbars.predictor import Predictor
 RELEASE = Path(__file__).parents[1] / "released" / "0.1.0"
 
 
-@dataclass(frozen=True)
-class River:
-    def mirrored(self, mirror, grid):
-        return self
-
-    def lower(self, arrays):
-        pass
+RIVER = {"path": {"parts": [[[0.1, 0.2], [0.8, 0.7]]]}, "stage": 1, "conductance": 2}
 
 
 def fields(problem, n=2):
@@ -56,11 +49,11 @@ def test_a_smaller_grid_is_refused():
 def test_nothing_answers_a_condition_that_it_does_not_model(name):
     predictor = Predictor.load(RELEASE / f"{name}.safetensors")
     network, problem = predictor.surrogate.network, Problem.from_config(predictor.description["problem"])
-    with_river = Problem.of(problem.grid, [*problem.conditions, River()])
+    with_river = Problem.from_config(problem.to_config() | {"rivers": [RIVER]})
     model, K = NetworkModel(network, problem), fields(problem)
     assert model.supports(problem)
     assert model.supports(problem.refined(2)) == (name == "multiscale")
-    assert model.supports(Problem.of(problem.grid, problem.fixed_sides)) == (name == "multiscale")
+    assert model.supports(Problem.of(problem.grid, problem.sides)) == (name == "multiscale")
     assert not model.supports(with_river)
     assert not predictor.supports(with_river)
     for answer in (
@@ -69,7 +62,7 @@ def test_nothing_answers_a_condition_that_it_does_not_model(name):
         lambda: FiniteVolume()(torch.from_numpy(K).log(), with_river),
         lambda: predictor(K, with_river, 0.9),
     ):
-        with pytest.raises(InputError, match="River"):
+        with pytest.raises(InputError, match="does not model rivers"):
             answer()
 
 

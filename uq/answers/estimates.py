@@ -94,7 +94,7 @@ class Sample:
         if self._exact:
             return self.mean()
         steps = self._steps if self._weight else self._ranked
-        chance = cache(self.chance_above)  # the three searches begin alike
+        above = cache(self.chance_above)  # the three searches begin alike
 
         def first(reached: Callable[[float], bool]) -> float:
             if reached(-math.inf):
@@ -102,10 +102,10 @@ class Sample:
             index = bisect_left(steps, True, key=reached)
             return steps[index] if index < len(steps) else math.inf
 
-        low = first(lambda threshold: chance(threshold).low <= 1 - level)
-        high = first(lambda threshold: chance(threshold).high <= 1 - level)
+        low = first(lambda threshold: above(threshold).low <= 1 - level)
+        high = first(lambda threshold: above(threshold).high <= 1 - level)
         if self._weight:
-            value = np.clip(first(lambda threshold: chance(threshold).value <= 1 - level), steps[0], steps[-1])
+            value = np.clip(first(lambda threshold: above(threshold).value <= 1 - level), steps[0], steps[-1])
         else:
             value = np.quantile(steps, level)
         return self._keep_sign(value, min(low, value), max(high, value))
@@ -119,8 +119,7 @@ class Sample:
         if self._exact:
             return Estimate(solved, solved, solved)
         if not self._weight:
-            below, above = _margins(solved, solved * (1 - solved), count)
-            return Estimate(solved, solved - below, solved + above)
+            return chance(round(solved * count), count)
 
         weight = self._weight
         predicted = _share_above(self._ranked_predicted, threshold)
@@ -159,6 +158,33 @@ class Sample:
         least = 0 if self._ranked[0] >= 0 else -math.inf
         most = 0 if self._ranked[-1] <= 0 else math.inf
         return Estimate(*(float(min(max(x, least), most) if math.isfinite(x) else x) for x in numbers))
+
+
+class WithDry:
+    """The values of a quantity in the wet fields, and the number of dry ones, which lie at infinity on one `side`.
+
+    The mean and the variance are those of the wet fields. Quantiles and chances count all.
+    """
+
+    def __init__(self, wet: np.ndarray, dry: int, side: int, log_K_variance: float = 1.0) -> None:
+        self._wet, self._dry, self._side = wet, dry, side
+        sample = Sample(wet, log_K_variance=log_K_variance)
+        self.mean, self.variance = sample.mean, sample.variance
+
+    def quantile(self, level: float) -> Estimate:
+        far = self._side * 1e100
+        estimate = Sample(np.r_[self._wet, np.full(self._dry, far)]).quantile(level)
+        return Estimate(*(x if abs(x) <= abs(self._wet).max() else x * math.inf for x in astuple(estimate)))
+
+    def chance_above(self, threshold: float) -> Estimate:
+        return chance(int((self._wet > threshold).sum()) + self._dry * (self._side > 0), len(self._wet) + self._dry)
+
+
+def chance(events: int, count: int) -> Estimate:
+    """With Clopper and Pearson's interval."""
+    share = events / count
+    below, above = _margins(share, share * (1 - share), count)
+    return Estimate(share, share - below, share + above)
 
 
 def _checked(values: np.ndarray, name: str) -> np.ndarray:

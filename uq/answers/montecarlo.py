@@ -14,10 +14,10 @@ from glunet.core.settings import MonteCarloSettings
 from glunet.core.solution import ForwardModel, Solution
 from glunet.core.source import FieldSource
 from glunet.io.dataset import Group, fields_at_once
-from glunet.uq.answers.estimates import Estimate, Sample
+from glunet.uq.answers.estimates import Estimate, Sample, WithDry, chance
 from glunet.uq.answers.margins import FEWEST
 from glunet.uq.answers.moments import Maps, Moments
-from glunet.uq.answers.quantities import QUANTITIES, measure
+from glunet.uq.answers.quantities import DRY_SIDE, QUANTITIES, measure
 from glunet.uq.answers.resolution import Change
 
 ROUNDING = 1e-12  # a relative spread below this is the solver's own, and the quantity is constant
@@ -27,7 +27,7 @@ class Statistics:
     """Of `solves` fields from the solver, and `extra` further ones from a surrogate. With none, plain Monte Carlo."""
 
     def __init__(self, problem: Problem, asked: MonteCarloSettings, solves: int, extra: int = 0) -> None:
-        self.asked, self.maps = asked, Maps(extra / (solves + extra))
+        self.problem, self.asked, self.maps = problem, asked, Maps(extra / (solves + extra))
         self.quantities = [quantity(problem, asked) for quantity in QUANTITIES]
         self.names = [name for quantity in self.quantities for name in quantity.names]
         self.kinds = [kind for quantity in self.quantities for kind in quantity.kinds]
@@ -36,10 +36,14 @@ class Statistics:
         self.solved = np.empty((len(self.names), solves))
         self.predicted = np.empty((len(self.names), solves if extra else 0))
         self.extra = np.empty((len(self.names), extra))
+        self.dry, self.budget = np.zeros(solves, bool), Moments()
 
     def add_solved(self, start: int, solved: Solution, predicted: Solution | None = None) -> None:
         fields = slice(start, start + len(solved))
         self.solved[:, fields] = measure(self.quantities, solved)
+        self.dry[fields] = solved.dry
+        if not self.problem.simple:
+            self.budget.add(solved.budget)
         if predicted is not None:
             self.predicted[:, fields] = measure(self.quantities, predicted)
         self.log_K.add(finite_log(solved.K).reshape(len(solved), -1))
@@ -55,7 +59,7 @@ class Statistics:
         log_K_variance = float(self.log_K.variance().mean())
         pairs = np.array([measure(self.quantities, solution) for solution in refinement])
         for i, name in enumerate(self.names):
-            solved = self.solved[i][~np.isnan(self.solved[i])]  # a probe may lie in impermeable rock
+            solved = self.solved[i][~np.isnan(self.solved[i])]  # a field may be dry, or impermeable at a probe
             summary[name] = {"fields": len(solved), "resolution": None}
             if len(solved) < 2:
                 continue
@@ -63,15 +67,27 @@ class Statistics:
                 solved = np.full_like(solved, np.median(solved))
             thresholds = self.asked.thresholds.get(self.kinds[i]) or _upper_tail(solved)
             predicted, extra = (self.predicted[i], self.extra[i]) if self.extra.size else (None, None)
-            sample = Sample(solved, predicted, extra, log_K_variance)
+            sample: Sample | WithDry = Sample(solved, predicted, extra, log_K_variance)
+            if self.dry.any() and self.kinds[i] in DRY_SIDE:
+                sample = WithDry(solved, int(self.dry.sum()), DRY_SIDE[self.kinds[i]], log_K_variance)
             summary[name] |= _tabulate(sample, self.asked.quantiles, thresholds, _interval)
             if refinement and (change := Change.of(solved, *pairs[:, i])):
                 summary[name]["resolution"] = _tabulate(change, self.asked.quantiles, thresholds, float)
         return summary
 
+    def of_site(self) -> dict[str, Any]:
+        """The chance of running dry, and the mean and standard deviation of each inflow over the wet fields."""
+        dry, wet = int(self.dry.sum()), int((~self.dry).sum())
+        estimate = chance(dry, dry + wet) if self.problem.arrays.unconfined.any() else Estimate(0, 0, 0)
+        budget = {}
+        if not self.problem.simple and wet > 1:
+            moments = zip(self.problem.budget_names, self.budget.mean(), self.budget.variance(), strict=True)
+            budget = {name: {"mean": mean, "std": math.sqrt(variance)} for name, mean, variance in moments}
+        return {"dry": _interval(estimate), "dry_fields": dry, "budget": budget}
+
 
 def estimate(
-    solved: Group, asked: MonteCarloSettings, surrogate: ForwardModel, fresh: FieldSource | None
+    solved: Group, asked: MonteCarloSettings, surrogate: ForwardModel | None, fresh: FieldSource | None
 ) -> Statistics:
     """Without a source of `fresh` fields, the surrogate is of no use."""
     extra = asked.surrogate_samples if fresh and asked.surrogate_samples >= FEWEST else 0
@@ -79,10 +95,10 @@ def estimate(
     with progress.bar(len(solved) + extra, "Monte Carlo") as bar:
         for start in range(0, len(solved), size):
             truth = solved[start : start + size].solution()
-            statistics.add_solved(start, truth, surrogate(truth.K) if extra else None)
+            statistics.add_solved(start, truth, surrogate(truth.K) if surrogate and extra else None)
             bar.update(len(truth))
         for start in range(0, extra, size):
-            assert fresh
+            assert fresh and surrogate
             K = fresh.draw("surrogate", start, min(start + size, extra))
             statistics.add_extra(start, surrogate(K))
             bar.update(len(K))
@@ -90,7 +106,7 @@ def estimate(
 
 
 def _tabulate(
-    sample: Sample | Change, levels: Sequence[float], thresholds: Sequence[float], entry: Callable[[Any], Any]
+    sample: Sample | WithDry | Change, levels: Sequence[float], thresholds: Sequence[float], entry: Callable[[Any], Any]
 ) -> dict[str, Any]:
     return {
         "mean": entry(sample.mean()),

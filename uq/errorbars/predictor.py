@@ -55,6 +55,10 @@ class Predictor:
         """Whether the network can answer at all. A call refuses any other problem."""
         return self.surrogate.network.objection(problem) is None
 
+    def ignored(self, problem: Problem) -> str:
+        """The conditions that it does not model, in words."""
+        return self.surrogate.network.entry.ignored(problem)
+
     def knows(self, problem: Problem) -> bool:
         """Whether the model learnt this problem, or problems of every kind, with wells as narrow as these."""
         trained = self.description["problem"]

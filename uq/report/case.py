@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from glunet.core.problem import CHANNELS
-from glunet.io import files, hdf5
+from glunet.io import dataset, files, hdf5
 from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published, statistics
 from glunet.uq.report.page import Page
@@ -19,42 +19,51 @@ from glunet.uq.studies.evaluate import Scores
 MOMENT_HEADER = [
     f"{'mean' if key.startswith('mean') else 'variance'} of {key.split('_')[1]}" for key in published.MOMENTS
 ]
+MODEL_FIGURES = "prediction-*", "pdf-*", "learning", "mean", "variance", "cost"
 
 
 def write(
-    name: str, case: Mapping[str, Any], scores: list[Path], monte_carlo: Path, report: Path, metrics: Path
+    name: str,
+    case: Mapping[str, Any],
+    scores: list[Path],
+    monte_carlo: Path,
+    report: Path,
+    metrics: Path,
+    mc: Path | None = None,
 ) -> None:
+    """Without `scores` of models, the example of a field comes from the Monte Carlo set, `mc`."""
     models = sorted(map(Scores.load, scores), key=lambda model: model.metrics["test"]["velocity_error"])
-    best, solver_seconds, folder = models[0], models[0].details["solver_seconds"], report.parent
+    folder = report.parent
     with hdf5.read(monte_carlo) as file:
-        arrays = {key: values[()] for key, values in file.items()}
+        problem, arrays = hdf5.read_problem(file), {key: values[()] for key, values in file.items()}
     answers, stages = json.loads(arrays.pop("summary")), stage_times(folder, [model.name for model in models])
     for model in models:
         model.metrics["break_even"] = break_even(model, stages)
 
     page = Page(f"Darcy flow under uncertain permeability: {name}", folder / "figures")
-    test = best.metrics["test"]
-    worst = np.fmin.reduce([test[f"r2_{channel}"] for channel in CHANNELS])
-    page.lead(
-        f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its "
-        f"velocity is {test['velocity_error']:.2%} off the finite element solver's, and R² is at least {r2(worst)} "
-        f"for each of p, ux and uy. It takes {1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the "
-        f"solver takes {1e3 * solver_seconds:.2g} ms."
-    )
+    if sentence := statistics.running_dry(answers, answers["solves"]):
+        page.lead(sentence)
+    sample: tuple[np.ndarray, np.ndarray] | None
+    if models:
+        best = models[0]
+        solver_seconds, sample = best.details["solver_seconds"], (best.arrays["sample_K"], best.arrays["sample_solver"])
+        page.lead(best_model(best))
+    else:
+        assert mc
+        solver_seconds, sample = stages["solve mc"]["seconds"] / answers["solves"], first_wet_field(mc)
     page.heading("The problem")
     page.text(
-        f"{statistics.describe(best.problem)} The permeability K is not known, so many possible fields are tried, and "
-        "the answer is the distribution of the pressure p and the velocity u. A surrogate is a fast stand-in for the "
-        "solver."
+        f"{statistics.describe(problem)} The permeability K is not known, so many possible fields are tried, and the "
+        "answer is the distribution of the pressure p and the velocity u."
+        + " A surrogate is a fast stand-in for the solver."
+        * bool(models)
     )
-    page.figure(
-        "sample",
-        maps.flows({"": (best.arrays["sample_K"], best.arrays["sample_solver"])}, best.problem),
-        "One test field with its streamlines and wells (blue injects, red pumps), and its flow by finite elements.",
-    )
+    if sample:
+        caption = "One field with its streamlines and wells (blue injects, red pumps), and its flow by the solver."
+        page.figure("sample", maps.flows({"": sample}, problem), caption)
     page.heading("Monte Carlo answers")
     page.text(
-        f"From {answers['solves']:,} finite element solves"
+        f"From {answers['solves']:,} solves"
         + (
             f" and {answers['surrogate_samples']:,} further fields through {answers['model']}, as a control variate. "
             "The solves measure the surrogate's error and remove it, so it cannot bias the answers."
@@ -69,27 +78,48 @@ def write(
         if answers["finer_solves"]
         else "A grid twice as fine is past the limit, so the grid's own error is unknown. No interval includes it."
     )
-    statistics.add(page, best.problem, arrays, quantities, answers["solves"])
-    add_accuracy(page, models, name)
-    add_distributions(page, models, name)
+    statistics.add(page, problem, arrays, quantities, answers, answers["solves"])
+    if models:
+        add_accuracy(page, models, name)
+        add_distributions(page, models, name)
     add_costs(page, models, stages)
     page.heading("Settings")
     page.listing(yaml.safe_dump(case, default_flow_style=None, sort_keys=False, allow_unicode=True))
 
     page.write(report)
-    for pattern in "prediction-*.png", "pdf-*.png":  # of models and probes that the case no longer has
-        for stale in set(folder.glob(f"figures/{pattern}")) - page.written:
+    for pattern in MODEL_FIGURES:  # of models and probes that the case no longer has
+        for stale in set(folder.glob(f"figures/{pattern}.png")) - page.written:
             stale.unlink()
     content = {
         "format_version": files.FORMAT_VERSION,
         "models": {model.name: model.metrics for model in models},
         "solver": {"seconds": {"per_field": solver_seconds}},
+        "dry": answers.pop("dry"),
         "monte_carlo": answers,
         "resolution": {key: each["resolution"] and each["resolution"]["mean"] for key, each in quantities.items()},
         "stages": stages,
         "settings": case,
     }
     files.write_json(metrics, content)
+
+
+def best_model(best: Scores) -> str:
+    test = best.metrics["test"]
+    worst = np.fmin.reduce([test[f"r2_{channel}"] for channel in CHANNELS])
+    return (
+        f"The best model is {best.name}. On {best.details['test_fields']:,} fields that it has never seen, its "
+        f"velocity is {test['velocity_error']:.2%} off the finite element solver's, and R² is at least {r2(worst)} "
+        f"for each of p, ux and uy. It takes {1e3 * best.metrics['seconds']['per_field']:.2g} ms a field, where the "
+        f"solver takes {1e3 * best.details['solver_seconds']:.2g} ms."
+    )
+
+
+def first_wet_field(mc: Path) -> tuple[np.ndarray, np.ndarray] | None:
+    """Its K and its flow."""
+    with dataset.open_set(mc) as fields:
+        wet = np.flatnonzero(~fields.array("dry"))[:1] if "dry" in fields.arrays else np.array([0])
+        solution = fields.pick(wet).solution() if len(wet) else None
+    return (solution.K[0], solution.output[0]) if solution else None
 
 
 def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
@@ -153,8 +183,18 @@ def add_distributions(page: Page, models: Sequence[Scores], case: str) -> None:
 
 
 def add_costs(page: Page, models: Sequence[Scores], stages: Mapping[str, Any]) -> None:
-    solver_seconds = models[0].details["solver_seconds"]
     page.heading("Cost")
+    if models:
+        add_speeds(page, models)
+    page.table(
+        ["stage", "seconds", "peak memory (MB)"],
+        [[name, f"{s['seconds']:.1f}", f"{s['peak_mb']:.0f}" if "peak_mb" in s else "–"] for name, s in stages.items()],
+        "Time per stage. For solves it is CPU time summed over the ranks; stages run side by side.",
+    )
+
+
+def add_speeds(page: Page, models: Sequence[Scores]) -> None:
+    solver_seconds = models[0].details["solver_seconds"]
     page.figure("cost", charts.error_against_time(models, solver_seconds), "Lower and further left is better.")
     rows = []
     for model in models:
@@ -174,11 +214,6 @@ def add_costs(page: Page, models: Sequence[Scores], stages: Mapping[str, Any]) -
         rows,
         "One thread, warm, without I/O. A surrogate pays from the number of Monte Carlo samples at which the time that "
         "it saves equals that of solving its training and validation sets and training it.",
-    )
-    page.table(
-        ["stage", "seconds", "peak memory (MB)"],
-        [[name, f"{s['seconds']:.1f}", f"{s['peak_mb']:.0f}" if "peak_mb" in s else "–"] for name, s in stages.items()],
-        "Time per stage. For solves it is CPU time summed over the ranks; stages run side by side.",
     )
 
 

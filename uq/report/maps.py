@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from glunet.core.arrays import cells_at_nodes
 from glunet.core.problem import Problem
 
 LABELS = "pressure $p$", "velocity $u_x$", "velocity $u_y$"
@@ -34,7 +35,8 @@ class Sheet:
 
     def paint(self, row: int, group: int, panels: Mapping[str, np.ndarray], signed: bool = False) -> Axes:
         """Draw a group's panels under their titles, and return the last. A few extreme nodes do not set the scale."""
-        low, high = np.nanquantile(np.concatenate([values.ravel() for values in panels.values()]), [0.001, 0.999])
+        shown = np.concatenate([values[~np.isnan(values)] for values in panels.values()])
+        low, high = np.quantile(shown, [0.001, 0.999]) if shown.size else (0, 1)  # a dry field has none
         style: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high}
         if signed:
             style = {"cmap": "RdBu_r", "vmin": -max(-low, high), "vmax": max(-low, high)}
@@ -73,7 +75,10 @@ def flows(
     sheet = Sheet(len(samples) + (std is not None), [1] * 4, problem)
     x, y = (np.linspace(0, length, n + 1) for length, n in zip(problem.grid.size, problem.grid.cells, strict=True))
     for row, (name, (K, flow)) in enumerate(samples.items()):
-        ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): np.log(np.where(K > 0, K, np.nan))})
+        active = problem.arrays.active
+        known = (K > 0) & (active if K.shape == active.shape else cells_at_nodes(active) > 0)
+        ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): np.log(np.where(known, K, np.nan))})
+        flow = np.where(np.isnan(flow[0]), np.nan, flow)
         ax.streamplot(x, y, flow[1], flow[2], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)
         for well in problem.wells:
             box = Rectangle((well.x[0], well.y[0]), np.ptp(well.x), np.ptp(well.y), fill=False, linewidth=2)
@@ -98,6 +103,7 @@ def comparison(truth: np.ndarray, predictions: Mapping[str, np.ndarray], problem
 
 
 def statistics(maps: Mapping[str, np.ndarray], problem: Problem) -> Figure:
+    maps = {name: np.where(np.isnan(maps["mean"][0]), np.nan, values) for name, values in maps.items()}
     sheet = Sheet(3, [1] * 4, problem)
     for c, label in enumerate(LABELS):
         for group, kind in (0, "mean"), (2, "variance"):

@@ -8,39 +8,78 @@ from typing import Any
 
 import numpy as np
 
-from glunet.core.problem import Problem
+from glunet.core.problem import Problem, in_words
 from glunet.uq.report import maps
 from glunet.uq.report.page import Page
 
-OPEN = "open"
+OPEN, DRY = "open", "dry"
+DROP = (
+    " The pressure drop is the mean pressure in the injecting wells less that in the pumping wells, or against the "
+    "fixed sides if one kind is missing."
+)
 
 
 def describe(problem: Problem) -> str:
-    rates = [well.rate for well in problem.wells]
-    sides = [f"the {fixed.side} at pressure {fixed.pressure:.12g}" for fixed in problem.fixed_sides]
-    grid = problem.grid
+    rates, grid = [well.rate for well in problem.wells], problem.grid
     place = f", with {grid.extent}" if any(grid.origin) else ""
     units = "".join(f" The unit of {name} is {unit}." for name, unit in grid.units.given().items())
-    return (
+    text = (
         f"Steady flow, u = −K∇p, through a rectangle of {grid.size[0]:g} × {grid.size[1]:g} on "
         f"{grid.cells[0]} × {grid.cells[1]} cells{place}.{units} Wells: {sum(r > 0 for r in rates)} injecting and "
-        f"{sum(r < 0 for r in rates)} pumping. Sides: "
-        + (
-            f"{', '.join(sides)}; no flow across any other."
-            if sides
-            else "no flow across any, and the mean pressure is 0."
-        )
+        f"{sum(r < 0 for r in rates)} pumping."
     )
+    if not problem.simple:
+        return f"{text} It is a site {in_words(problem, False)}, and {problem.arrays.active.sum():,} active cells."
+    if sides := [f"the {fixed.side} at pressure {fixed.pressure:.12g}" for fixed in problem.sides]:
+        return f"{text} Sides: {', '.join(sides)}; no flow across any other."
+    return f"{text} Sides: no flow across any, and the mean pressure is 0."
+
+
+def running_dry(site: Mapping[str, Any], fields: int) -> str:
+    """A sentence, or nothing where there is no water table."""
+    value, low, high = (f"{100 * site['dry'][key]:.3g}%" for key in ("value", "low", "high"))
+    sentence = (
+        f"The chance that the aquifer or a well runs dry is {value} (95% interval: {low} to {high}): "
+        f"{site['dry_fields']:,} of the {fields:,} fields have no steady flow at these rates."
+    )
+    return sentence if site["dry"]["high"] else ""
 
 
 def add(
-    page: Page, problem: Problem, arrays: Mapping[str, np.ndarray], quantities: Mapping[str, Any], fields: int
+    page: Page,
+    problem: Problem,
+    arrays: Mapping[str, np.ndarray],
+    quantities: Mapping[str, Any],
+    site: Mapping[str, Any],
+    fields: int,
 ) -> None:
+    wet = fields - site["dry_fields"]
+    if wet < fields:
+        page.text(
+            f"Means, variances, velocities, the budget and the maps are over the {wet:,} wet fields. In the quantiles "
+            f"and chances of a pressure, a dry field counts as below any value, and such a quantile reads “{DRY}”."
+        )
     for name, quantity in quantities.items():
-        if missing := fields - quantity["fields"]:
-            page.text(f"{name}: {missing:,} of the {fields:,} fields have no aquifer there, and are left out.")
-    known = {name: quantity for name, quantity in quantities.items() if "mean" in quantity}
+        if missing := wet - quantity["fields"]:
+            page.text(f"{name}: {missing:,} of the {wet:,} fields have no aquifer there, and are left out.")
+    if known := {name: quantity for name, quantity in quantities.items() if "mean" in quantity}:
+        _add_tables(page, known)
+    if site["budget"]:
+        page.table(
+            ["water budget", "mean inflow", "standard deviation"],
+            [[name, inflow["mean"], inflow["std"]] for name, inflow in site["budget"].items()],
+            "The net inflow to the aquifer, as volume per time. What leaves it is negative.",
+        )
+    if wet > 1:
+        page.figure(
+            "statistics",
+            maps.statistics(arrays, problem),
+            "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval. "
+            "These take the tails to be light: where the table has an open end, they are too narrow.",
+        )
 
+
+def _add_tables(page: Page, known: Mapping[str, Any]) -> None:
     def cell(quantity: Mapping[str, Any], *keys: str) -> str:
         spread = math.sqrt(quantity["variance"]["value"]) if keys[0] in ("mean", "quantiles") else 0.0
         text = interval(reduce(getitem, keys, quantity), spread)
@@ -58,8 +97,7 @@ def add(
     page.table(
         ["quantity", "mean", "variance", *(f"{100 * float(level):g}% quantile" for level in levels)],
         rows,
-        "Each estimate with its 95% confidence interval. The pressure drop is the mean pressure in the injecting "
-        "wells less that in the pumping wells, or against the fixed sides if one kind is missing.",
+        "Each estimate with its 95% confidence interval." + DROP * ("pressure drop" in known),
     )
     page.table(
         ["event", "probability"],
@@ -70,17 +108,13 @@ def add(
         ],
         "Exceedance probabilities with 95% confidence intervals.",
     )
-    page.figure(
-        "statistics",
-        maps.statistics(arrays, problem),
-        "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval. "
-        "These take the tails to be light: where the table has an open end, they are too narrow.",
-    )
 
 
 def interval(estimate: Any, spread: float) -> str:
     """With as many digits as the nearer end warrants, or where both are open, the `spread` of the samples."""
     value, *ends = (estimate[key] for key in ("value", "low", "high"))
+    if value is None:
+        return DRY
     reach = min((abs(end - value) for end in ends if end is not None and end != value), default=spread)
     digits = 3 if None in ends else 12
     if reach:

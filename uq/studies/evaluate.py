@@ -12,7 +12,7 @@ import torch
 from glunet.core import progress
 from glunet.core.interpolation import Points
 from glunet.core.problem import Problem
-from glunet.core.settings import Provenance, probes_on
+from glunet.core.settings import Provenance, probes_in
 from glunet.core.solution import ForwardModel, Solution
 from glunet.io import dataset, hdf5
 from glunet.io.dataset import Group
@@ -64,7 +64,7 @@ def evaluate(
     trained_on = predictor.description["fields"] if predictor else 0
     with dataset.open_set(test) as fields, dataset.open_set(mc) as many, dataset.open_set(train) as seen:
         problem, surrogate = fields.problem, NetworkModel(network, fields.problem)
-        probes = probes_on(problem.grid, probes)[:PLOTTED_PROBES]
+        probes = probes_in(problem, probes)[:PLOTTED_PROBES]
         sample = fields[:1].solution()
         arrays = {"sample_K": sample.K[0], "sample_solver": sample.output[0], "sample": surrogate(sample.K).output[0]}
         maps, map_scores = compare_statistics(surrogate, many, probes, f"evaluate {output.stem}")

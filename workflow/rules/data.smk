@@ -20,7 +20,7 @@ def source_file(w):
 
 def source_to_solve(w):
     """Mixed geology needs only the grid, which the settings give unless a user's files do."""
-    return None if w.set in cases.MIXED_SETS and not case(w).realisations else source_file(w)
+    return None if w.set in cases.MIXED_SETS and not case(w).deferred else source_file(w)
 
 
 def solves(w):
@@ -44,7 +44,7 @@ def source_options(w):
         return {"seed": case(w).seed, "mean": case(w).field.mean or 0}
     if case(w).realisations:  # a set starts where those before it end, and Monte Carlo where the test set does
         before = cases.SETS[: cases.SETS.index("test" if w.set == "mc" else w.set)]
-        return {"samples": {name: case(w).samples[name] for name in before}}
+        return {"samples": {name: case(w).samples[name] for name in before}, "models": bool(case(w).models)}
     return {"seed": case(w).seed}
 
 
@@ -53,7 +53,13 @@ def demands(w):
     own = case(w)
     smallest = {model: NETWORKS[model].smallest for model in own.models}
     asked = {"probes": own.monte_carlo.probes, "refine": own.solver.refine, "samples": own.samples, "smallest": smallest}
-    return {"demands": asked}
+    return {"demands": asked, "default_wells": not has_conditions(own.settings["problem"])}
+
+
+def site_readers(w):
+    """Only a case that has a site or a map depends on the code that reads them."""
+    rasters = [path for path in case(w).site_files if formats.suffix(path) in formats.SUFFIXES]
+    return [formats.SITE, *map(formats.reader, rasters)] if case(w).deferred or case(w).mean_map else []
 
 
 def made_by(w):
@@ -81,16 +87,19 @@ def remove_abandoned():
 rule kle:
     input:
         measurements=lambda w: next(iter(case(w).files), None),
+        site_files=setting("site_files"),
     output:
         output="results/{case}/cache/kle-{fingerprint}.h5",
     params:
         stage=Stage(
             "workflow.stages.prior:write_prior",
-            imports=lambda w: [formats.MEASUREMENTS] if case(w).files else [],
+            imports=lambda w: [formats.MEASUREMENTS] * bool(case(w).files) + site_readers(w),
             grid=setting("problem.grid"),
             field=field_in_use,
             reading=setting("measurements"),
-            part=lambda w: {"default_wells": not has_conditions(case(w).settings["problem"])},
+            mean_map=setting("mean_map"),
+            site=lambda w: case(w).settings["problem"] if case(w).deferred else None,
+            part=demands,
         ),
     log:
         "results/{case}/logs/kle-{fingerprint}.log",
@@ -105,13 +114,14 @@ rule kle:
 rule realisations:
     input:
         files=setting("files"),
+        site_files=setting("site_files"),
     output:
         output="results/{case}/cache/realisations-{fingerprint}.h5",
     params:
         stage=Stage(
             "workflow.stages.realisations:collect",
             part=demands,
-            imports=lambda w: [formats.reader(path) for path in case(w).files],
+            imports=lambda w: [*map(formats.reader, case(w).files), *site_readers(w)],
             problem=lambda w: case(w).settings["problem"],
             realisations=setting("realisations"),
         ),
@@ -137,7 +147,7 @@ rule solve:
             kind=lambda w: "geology" if w.set in cases.MIXED_SETS else case(w).kind,
             options=source_options,
             stream="{set}",
-            problem=lambda w: None if case(w).realisations else case(w).problem,
+            problem=lambda w: None if case(w).deferred else case(w).problem,
             solver=setting("solver"),
         ),
     log:

@@ -9,7 +9,7 @@ def variant(name):
 
 
 def network_file(w, folder, variant):
-    return f"results/{w.case}/{folder}/{variant}.safetensors" if cases.learns(variant) else None
+    return f"results/{w.case}/{folder}/{variant}.safetensors" if variant and cases.learns(variant) else None
 
 
 def questions(w):
@@ -121,7 +121,7 @@ rule monte_carlo:
     params:
         stage=Stage(
             "workflow.stages.monte_carlo:monte_carlo",
-            imports=lambda w: [NETWORKS[case(w).control].path],
+            imports=lambda w: [NETWORKS[case(w).control].path] if case(w).models else [],
             control=setting("control"),
             kind=setting("kind"),
             seed=setting("seed"),
@@ -141,6 +141,7 @@ rule case_report:
     input:
         scores=lambda w: [f"results/{w.case}/scores/{model}.h5" for model in case(w).models],
         monte_carlo="results/{case}/monte_carlo.h5",
+        mc=lambda w: None if case(w).models else f"results/{w.case}/data/mc.h5",
     output:
         report="results/{case}/report.html",
         metrics="results/{case}/metrics.json",

@@ -17,10 +17,12 @@ FORMATS = {
     "delimited": (".csv", ".tsv", ".txt", ".dat", ".asc", ".ref"),
     "gslib": (".gslib", ".sgems"),
     "eclipse": (".grdecl", ".inc", ".data", ".prop"),
+    "simulation": (".nam",),
 }
 SUFFIXES = {suffix: module for module, suffixes in FORMATS.items() for suffix in suffixes}
 TEXT = "delimited", "gslib", "eclipse"  # these may be in a .gz
 MEASUREMENTS = "glunet.io.readers.measurements"  # it has read_measurements(path, settings), whatever the extension
+SITE = "glunet.io.site"  # it reads the maps, places and MODFLOW model of a site
 
 
 def reader(path: Path) -> str:

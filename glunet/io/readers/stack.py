@@ -1,7 +1,7 @@
 """A stack of fields, and the rules that all formats share: which array, which shape, and how faults are told."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class Stack:
     name: str = "K"
     geometry: Geometry = Geometry()
     logarithm: Logarithm | None = None  # what the file calls the values
+    site: Mapping[str, Any] | None = None  # the settings of the model that they belong to
 
     @classmethod
     def of(cls, array: Any) -> "Stack":
@@ -173,7 +174,8 @@ def blame(name: object, key: str = "--key") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {str(error).replace('--key', key)}") from error
+        message = str(error).replace("--key", key).removeprefix(f"{name}: ")
+        raise InputError(f"{name}: {message}") from error
     except FileNotFoundError as error:
         raise InputError(f"{name}: no such file. Check the path.") from error
     except Exception as error:  # the libraries raise nearly any type on a damaged file

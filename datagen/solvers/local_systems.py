@@ -1,0 +1,116 @@
+"""Each cell's own equations, with u and p eliminated in favour of its traces. `hybrid` has the symbols."""
+
+import numpy as np
+
+from glunet.datagen.solvers.cell import Cell, corner_values
+from glunet.datagen.solvers.elements import Coefficients, Leakage
+from glunet.datagen.solvers.medium import Medium
+
+MAX_CELL_CONTRAST = 1e4  # of K⁻¹ among the points of a cell. Only one that could not be split far enough has more
+
+
+class LocalSystems:
+    """For one field. Matrices are (row, column, cell), and for K b divided by `conductance`.
+
+    With K per cell, all cells share one such matrix.
+    """
+
+    def __init__(self, cell: Cell, medium: Medium) -> None:
+        self.cell, self.free = cell, medium.aquifer.free.ravel()
+        if medium.grid.at == "cells":
+            self.K, relative = medium.K.ravel(), np.ones((len(cell.points), 1))
+        else:
+            resistance = np.exp(-cell.bilinear @ corner_values(medium.log_K))
+            self.K = 1 / resistance.max(axis=0)
+            relative = np.maximum(resistance * self.K, 1 / MAX_CELL_CONTRAST)
+        along_axes = np.broadcast_arrays(relative, relative / medium.aquifer.problem.arrays.anisotropy.ravel())
+
+        # Measuring λ from its mean on the left face makes a level pressure drive exactly nothing.
+        self.level = np.zeros((len(cell.outflow), 1))
+        self.level[:: cell.degree] = 1
+        outflow = cell.outflow.copy()
+        outflow[0] -= self.level[:, 0] @ cell.outflow
+        constraints = np.vstack([cell.divergence, outflow])
+
+        # A basis function of V has only an x or a y component, so M splits into two blocks.
+        axis_of = abs(cell.values).sum(axis=1).argmax(axis=0)
+        self.blocks = [np.flatnonzero(axis_of == axis) for axis in (0, 1)]
+        self.inverse_mass, schur = [], np.zeros((len(constraints) ** 2, along_axes[0].shape[1]))
+        for values, block, resistance in zip(cell.values, self.blocks, along_axes, strict=True):
+            mass = np.einsum("pi,pj->ijp", values[:, block], values[:, block]) @ resistance
+            self.inverse_mass.append(inverse := invert(mass))
+            schur += np.kron(constraints[:, block], constraints[:, block]) @ inverse.reshape(len(block) ** 2, -1)
+        matrix = schur.reshape(len(constraints), len(constraints), -1)
+        modes = len(cell.divergence)
+        self.S, G, rest = matrix[:modes, :modes].copy(), matrix[:modes, modes:], matrix[modes:, modes:]
+        self.inverse_S = invert(self.S.copy())
+        self.lift = np.einsum("ijc,jkc->ikc", self.inverse_S, G)  # S⁻¹G
+
+        rows = [rest[i, : i + 1] - np.einsum("qc,qjc->jc", G[:, i], self.lift[:, : i + 1]) for i in range(len(rest))]
+        self.unit_lower = np.vstack(rows)
+
+    def update(self, thickness: np.ndarray, leakage: Leakage) -> None:
+        self.conductance = self.free * self.K * thickness
+        self.leaky, values = leakage.cells, self.cell.leak_values
+        self.leakance = np.einsum("pi,pj,pc->ijc", values, values, leakage.leakance)  # L
+        self.supply = values.T @ leakage.supply
+        self.leaky_S = self._of_leaky(self.S) * self.conductance[self.leaky]
+        self.leaky_inverse = invert(self.leaky_S + self.leakance)
+
+    def lower(self) -> np.ndarray:
+        """The lower triangles of the cells' matrices in λ, row by row.
+
+        With P λ the pressure in a cell that does not leak, one that does gains Pᵀ S (S + L)⁻¹ L P.
+        """
+        lower = self.unit_lower * self.conductance
+        P = self._of_leaky(self.lift).copy()
+        P[0, 0] += 1
+        inner = np.einsum("ijc,jkc,klc->ilc", self.leaky_S, self.leaky_inverse, self.leakance)
+        gain = np.einsum("iac,ibc->abc", P, np.einsum("ijc,jbc->ibc", inner, P))
+        lower[:, self.leaky] += gain[np.tril_indices(len(gain))]
+        return lower
+
+    def respond(self, traces: np.ndarray, load: np.ndarray | None = None) -> Coefficients:
+        """Each cell's u and p, given its λ and F. Without a `load`, the leaks' stages are zero too."""
+        rises = traces - self.level * traces[0]
+        pressure = product(self.lift, rises)
+        if load is not None:
+            pressure += product(self.inverse_S, load / np.where(self.free, self.conductance, 1))
+        if len(self.leaky):
+            whole = pressure[:, self.leaky]
+            whole[0] += traces[0, self.leaky]
+            inflow = (0 if load is None else self.supply) - np.einsum("ijc,jc->ic", self.leakance, whole)
+            pressure[:, self.leaky] += np.einsum("ijc,jc->ic", self.leaky_inverse, inflow)
+        force = self.cell.divergence.T @ pressure - self.cell.outflow.T @ rises
+        velocity = np.empty_like(force)
+        for inverse, block in zip(self.inverse_mass, self.blocks, strict=True):
+            velocity[block] = product(inverse, force[block]) * self.conductance
+        pressure[0] += traces[0]
+        return Coefficients(velocity, pressure, traces)
+
+    def power(self, velocity: np.ndarray, span: float) -> float:
+        """Roughly ∫ K⁻¹ u², and no less than pressures of that span would dissipate in the tightest cell."""
+        conductance = self.conductance[self.free]
+        return ((velocity**2).sum(axis=0)[self.free] / conductance).sum() + conductance.min() * span**2
+
+    def _of_leaky(self, matrices: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(matrices, (*matrices.shape[:2], len(self.free)))[..., self.leaky]
+
+
+def product(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each cell's matrix, or one for all, times its vector."""
+    return matrices[..., 0] @ vectors if matrices.shape[2] == 1 else np.einsum("ijc,jc->ic", matrices, vectors)
+
+
+def invert(A: np.ndarray) -> np.ndarray:
+    """Positive definite matrices (row, column, cell), in place, by Gauss and Jordan: too small for LAPACK."""
+    for k in range(len(A)):
+        pivot = A[k, k].copy()
+        A[k, k] = 1
+        A[k] /= pivot
+        for i in range(len(A)):
+            if i != k:
+                multiplier = A[i, k].copy()
+                A[i, k] = 0
+                A[i] -= multiplier * A[k]
+    return A

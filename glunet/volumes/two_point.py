@@ -1,0 +1,288 @@
+"""Cell-centred finite volumes with harmonic means, as in MODFLOW: Newton's method, and the adjoint.
+
+Half a cell of saturated thickness b resists by r = (its length / its width) / (K b). So from cell i to its neighbour j,
+
+    q = t (hᵢ − hⱼ),   t = 1 / (rᵢ + rⱼ),   ∂q/∂ln Kᵢ = ∂q/∂ln bᵢ = q t rᵢ.
+
+A ring of cells around the grid holds the sides' pressures. Arrays are (field, cell) over all these, row by row, so the
+neighbours along an axis lie a fixed number of cells on. Heads are measured from the problem's datum.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from glunet.core.arrays import footprint
+from glunet.core.conditions import Well
+from glunet.core.grid import ALONG, Grid
+from glunet.core.inactive import Aquifer
+from glunet.core.potential import cell_of
+from glunet.volumes.banded import Banded
+from glunet.volumes.iteration import settle
+
+# As a cell runs dry, lowering its head draws less water to it, and not more. Newton's matrix keeps this share of each
+# conductance all the same, so that it stays an M-matrix and its steps point the way that the water table moves.
+LEAST_SLOPE = 0.01
+MAX_DRIFT = 0.1  # of a thickness, beyond which `Feedback` makes its matrices again
+NEWTON_STEPS = 8  # a field that needs more is near the point of running dry, and its steps are mixed
+
+
+class Faces(NamedTuple):
+    """Between each cell and the next along one axis. `low` and `high` index those two."""
+
+    low: tuple
+    high: tuple
+    resistance: np.ndarray  # r, of each cell
+    conductance: np.ndarray  # t
+    flux: np.ndarray  # q
+
+    def by_log_K(self) -> tuple[np.ndarray, np.ndarray]:
+        """∂q/∂ln K, of the low cell and of the high one."""
+        product = self.flux * self.conductance
+        return product * self.resistance[self.low], product * self.resistance[self.high]
+
+
+class Matrix(NamedTuple):
+    """The derivative of each cell's net outflow by the heads. `forth` and `back` hold its links along each axis."""
+
+    diagonal: np.ndarray
+    forth: list[np.ndarray]
+    back: list[np.ndarray]
+
+
+class TwoPoint:
+    """For the fields of one problem that share their inactive cells. K is (field, cell), as `ringed` gives it."""
+
+    def __init__(self, aquifer: Aquifer) -> None:
+        self.aquifer, arrays, grid = aquifer, aquifer.problem.arrays, aquifer.problem.grid
+        self.datum, (hx, hy), (ny, nx) = arrays.datum, grid.spacing, grid.cell_shape
+        self.shape = ny + 2, nx + 2
+        self.pairs = [(np.s_[:, :-step], np.s_[:, step:]) for step in (1, nx + 2)]
+        self.halves = [self.ringed(aquifer.active * ratio / 2) for ratio in (hx / hy, hy / hx / arrays.anisotropy)]
+        self.top, self.bottom = self.ringed(arrays.top - self.datum, 1.0), self.ringed(arrays.bottom - self.datum)
+        self.unconfined = self.ringed(arrays.unconfined & aquifer.active)
+        self.water_table = bool(self.unconfined.any())
+
+        sources = np.nan_to_num(arrays.recharge)
+        for well in aquifer.problem.wells:
+            cells, shares = well_cells(well, grid)
+            sources[cells] += well.rate * shares
+        given = np.pad(np.where(aquifer.fixed, arrays.fixed_head - self.datum, 0), 1)
+        beyond = np.full(self.shape, np.inf)  # what resists outside the active cells
+        beyond[1:-1, 1:-1][aquifer.active] = 0
+        for side, along in enumerate(ALONG):
+            length, stage = grid.spacing[1 - side // 2], arrays.side_stage[side] - self.datum
+            sources[along] += arrays.side_flux[side] * length
+            if conductance := arrays.side_conductance[side]:
+                given[along][1:-1] = (stage[1:] + stage[:-1]) / 2
+                beyond[along][1:-1][aquifer.free[along]] = 1 / (conductance * length)
+        self.given, self.sources = given.ravel(), self.ringed(sources * aquifer.free)
+        beyond, active = beyond.reshape(1, -1), self.ringed(aquifer.active[None])
+        self.beyond = [np.where(active[i] | active[j], beyond[i] + beyond[j], np.inf) for i, j in self.pairs]
+
+        unknown = aquifer.free.copy()
+        for region in aquifer.floating():  # only differences of head matter there, so one cell is pinned
+            unknown.flat[region[len(region) // 2]] = False
+        self.unknown = self.ringed(unknown)
+        self.leaks = aquifer.leaks
+        self.leak_cells = self.inside(np.arange(given.size)[None]).ravel()[self.leaks.cell]
+        entries = np.arange(len(self.leak_cells))
+        self.to_cells = sparse.csr_array(
+            (np.ones(len(entries)), (self.leak_cells, entries)), (given.size, len(entries))
+        )
+
+    def ringed(self, values: np.ndarray, ring: float = 0.0) -> np.ndarray:
+        """(…, y, x) → (…, cell)."""
+        whole = np.full((*values.shape[:-2], *self.shape), ring, values.dtype)
+        whole[..., 1:-1, 1:-1] = values
+        return whole.reshape(*values.shape[:-2], -1)
+
+    def inside(self, values: np.ndarray) -> np.ndarray:
+        """The inverse of `ringed`."""
+        return values.reshape(len(values), *self.shape)[:, 1:-1, 1:-1]
+
+    def first_guess(self) -> np.ndarray:
+        """(cell,). From above, a pumped water table comes down to its stable state, if it has one."""
+        arrays, table = self.aquifer.problem.arrays, self.unconfined & self.unknown
+        highest = 0.0 if arrays.closed else arrays.levels.max() - self.datum
+        heads = np.where(self.unknown, highest, self.given)
+        if table.any():
+            least = abs(highest - self.bottom[table]).mean() or math.hypot(*arrays.grid.spacing)
+            heads[table] = np.minimum(np.maximum(highest, self.bottom + least), self.top)[table]
+        return heads
+
+    def solve(self, K: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The heads, and whether each field is dry."""
+        factors: Factors | None = None
+
+        def step(heads: np.ndarray, fields: np.ndarray) -> np.ndarray:
+            nonlocal factors
+            faces = self.faces(K[fields], heads)
+            connected = self.aquifer.connected(heads[:, None, self.leak_cells])[:, 0]
+            if factors is None:
+                connected[:] = True
+            matrix = self.matrix(faces, heads, connected)
+            if factors is None or not np.array_equal(matrix.diagonal, factors.matrix.diagonal):
+                factors = None  # the next need the room
+                factors = Factors(self, matrix)
+            return factors.solve(self.inflow(faces, heads, connected))
+
+        bottom = np.where(self.unconfined & self.unknown, self.bottom, -np.inf)
+        heads, dry = settle(step, np.tile(self.first_guess(), (len(K), 1)), bottom, NEWTON_STEPS)
+        for region in self.aquifer.closed:  # its mean pressure is zero
+            cells = self.ringed(self.aquifer.regions == region)
+            heads[:, cells] -= heads[:, cells].mean(axis=1, keepdims=True) + self.datum
+        return heads, dry
+
+    def gradient(self, K: np.ndarray, heads: np.ndarray, by_heads: np.ndarray) -> np.ndarray:
+        """∂J/∂ln K, from ∂J/∂h of a scalar J at a solution. With A the exact `matrix` and Aᵀλ = ∂J/∂h,
+
+        ∂J/∂ln K = −Σ (λᵢ − λⱼ) ∂q/∂ln K, over the faces.
+        """
+        by_heads = by_heads.copy()
+        for region in self.aquifer.closed:
+            cells = self.ringed(self.aquifer.regions == region)
+            by_heads[:, cells] -= by_heads[:, cells].mean(axis=1, keepdims=True)
+        faces = self.faces(K, heads)
+        diagonal, forth, back = self.matrix(faces, heads, heads[:, self.leak_cells] > self.leaks.bed, -np.inf)
+        multiplier = Factors(self, Matrix(diagonal, back, forth)).solve(by_heads)
+        gradient = np.zeros_like(K)
+        for each in faces:
+            drop = multiplier[each.low] - multiplier[each.high]
+            by_low, by_high = each.by_log_K()
+            gradient[each.low] -= drop * by_low
+            gradient[each.high] -= drop * by_high
+        return gradient
+
+    def thickness(self, heads: np.ndarray) -> np.ndarray:
+        if not self.water_table:
+            return self.top - self.bottom
+        # A fixed head may lie right at the bottom.
+        return np.maximum(np.where(self.unconfined, np.minimum(heads, self.top), self.top) - self.bottom, 1e-100)
+
+    def thickening(self, heads: np.ndarray) -> np.ndarray:
+        """∂ln b/∂h."""
+        return (self.unconfined & self.unknown & (heads <= self.top)) / self.thickness(heads)
+
+    def faces(self, K: np.ndarray, heads: np.ndarray) -> list[Faces]:
+        faces, resistivity = [], 1 / (K * self.thickness(heads))
+        for (low, high), half, beyond in zip(self.pairs, self.halves, self.beyond, strict=True):
+            resistance = half * resistivity
+            conductance = 1 / (resistance[low] + resistance[high] + beyond)
+            faces.append(Faces(low, high, resistance, conductance, conductance * (heads[low] - heads[high])))
+        return faces
+
+    def fluxes(self, faces: list[Faces]) -> tuple[np.ndarray, np.ndarray]:
+        """As (field, y, x + 1) and (field, y + 1, x)."""
+        along_x, along_y = faces
+        flux_x = np.pad(along_x.flux, [(0, 0), (0, 1)]).reshape(-1, *self.shape)
+        return flux_x[:, 1:-1, :-1], along_y.flux.reshape(-1, self.shape[0] - 1, self.shape[1])[:, :, 1:-1]
+
+    def leakage(self, heads: np.ndarray, connected: np.ndarray) -> np.ndarray:
+        """(field, entry): the inflow from each leak."""
+        leaks = self.leaks
+        return leaks.conductance * (leaks.stage - np.where(connected, heads[:, self.leak_cells], leaks.bed))
+
+    def inflow(self, faces: list[Faces], heads: np.ndarray, connected: np.ndarray) -> np.ndarray:
+        """The net inflow to each cell, which is zero at the solution."""
+        inflow = np.add(self.sources, (self.to_cells @ self.leakage(heads, connected).T).T, order="C")
+        for each in faces:
+            inflow[each.low] -= each.flux
+            inflow[each.high] += each.flux
+        return inflow
+
+    def matrix(
+        self, faces: list[Faces], heads: np.ndarray, connected: np.ndarray, least: float = LEAST_SLOPE
+    ) -> Matrix:
+        diagonal = np.ascontiguousarray((self.to_cells @ (self.leaks.conductance * connected).T).T)
+        forth, back = [], []
+        thickening = self.thickening(heads) if self.water_table else None
+        for each in faces:
+            by_low = by_high = each.conductance  # ∂q/∂h of the low cell, and −∂q/∂h of the high one
+            if thickening is not None:
+                low, high = each.by_log_K()
+                floor = least * each.conductance if least > 0 else least
+                by_low = np.maximum(by_low + low * thickening[each.low], floor)
+                by_high = np.maximum(by_high - high * thickening[each.high], floor)
+            diagonal[each.low] += by_low
+            diagonal[each.high] += by_high
+            forth.append(by_high)
+            back.append(by_low)
+        return Matrix(diagonal, forth, back)
+
+
+class Factors:
+    """Of a matrix, in which the cells that are not unknown keep their heads."""
+
+    def __init__(self, scheme: TwoPoint, matrix: Matrix) -> None:
+        self.scheme, self.matrix, unknown = scheme, matrix, scheme.unknown
+        self.weights = unknown / matrix.diagonal.max(axis=1, keepdims=True).clip(min=1e-300)  # of the equations
+        # The cost grows with the square of a row's length, so rows run along the shorter axis.
+        self.transposed = scheme.shape[1] > scheme.shape[0]
+
+        def links(values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            east, north = np.zeros((2, *matrix.diagonal.shape))
+            for whole, part, (low, high) in zip((east, north), values, scheme.pairs, strict=True):
+                whole[low] = part * self.weights[low] * unknown[high[1]]
+            if self.transposed:
+                east, north = north, east
+            return self._oriented(east)[:, :, :-1], self._oriented(north)[:, :-1]
+
+        diagonal = self._oriented(matrix.diagonal * self.weights + ~unknown)
+        self.banded = Banded(diagonal, *links(matrix.forth), links(matrix.back) if scheme.water_table else None)
+
+    def solve(self, inflow: np.ndarray) -> np.ndarray:
+        heads = self.banded.solve(self._oriented(inflow * self.weights))
+        return self.scheme.ringed(heads.swapaxes(1, 2) if self.transposed else heads) * self.scheme.unknown
+
+    def _oriented(self, values: np.ndarray) -> np.ndarray:
+        inside = self.scheme.inside(values)
+        return inside.swapaxes(1, 2) if self.transposed else inside
+
+
+class Feedback:
+    """For one field: from a change of the heads at a frozen thickness, to that with the thickness following them.
+
+    With A the matrix at a frozen thickness and J Newton's, it is J⁻¹A. So a solver on the same cells that has only
+    Picard's steps gets nearly Newton's. Heads and changes are over the cells without the ring.
+    """
+
+    def __init__(self, scheme: TwoPoint, K: np.ndarray) -> None:
+        self.scheme, self.K = scheme, K
+        self.thickness = np.full(K.shape, np.inf)  # at which the matrices were made
+
+    def __call__(self, heads: np.ndarray, change: np.ndarray) -> np.ndarray:
+        scheme = self.scheme
+        if not scheme.water_table:
+            return change
+        heads, change = (scheme.ringed(each.reshape(1, *scheme.aquifer.free.shape)) for each in (heads, change))
+        heads = np.where(scheme.unknown, heads, scheme.given)
+        if abs(scheme.thickness(heads) / self.thickness - 1).max() > MAX_DRIFT:
+            self.thickness, self.faces = scheme.thickness(heads), scheme.faces(self.K, heads)
+            connected = scheme.aquifer.connected(heads[:, None, scheme.leak_cells])[:, 0]
+            self.leakance = scheme.to_cells @ (scheme.leaks.conductance * connected[0])
+            self.factors = Factors(scheme, scheme.matrix(self.faces, heads, connected))
+        outflow = self.leakance * change
+        for each in self.faces:
+            flux = each.conductance * (change[each.low] - change[each.high])
+            outflow[each.low] += flux
+            outflow[each.high] -= flux
+        return scheme.inside(self.factors.solve(outflow)).ravel()
+
+
+@lru_cache(maxsize=4)
+def scheme_of(aquifer: Aquifer) -> TwoPoint:
+    return TwoPoint(aquifer)
+
+
+@lru_cache(maxsize=1024)
+def well_cells(well: Well, grid: Grid) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The cells that share a well's rate, and their shares. One that is smaller than a cell lies wholly in one."""
+    if all(extent < (1 - 1e-9) * h for extent, h in zip(well.extent, grid.spacing, strict=True)):
+        row, column = cell_of(grid, well)
+        return (slice(row, row + 1), slice(column, column + 1)), np.ones((1, 1))
+    cells, moments = footprint(grid, well.x, well.y)
+    return cells, moments[0, 0]
