@@ -117,5 +117,5 @@ class MixedElements(ABC):
             free & self.arrays.unconfined.ravel(), self.arrays.bottom.ravel() - self.arrays.datum, -np.inf
         )
         first = np.r_[scheme.inside(start).ravel(), others][None]
-        unknowns, dry = settle(step, first, np.r_[bottom, others - np.inf], mix_from=1)
+        unknowns, dry = settle(step, first, np.r_[bottom, others - np.inf], np.r_[self.load[0], others] < 0, mix_from=1)
         return None if dry[0] else solve(state_at(unknowns[0]))

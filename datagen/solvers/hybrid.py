@@ -15,11 +15,12 @@ from glunet.core.problem import Problem
 from glunet.datagen.solvers.cholesky import AssembledSystem
 from glunet.datagen.solvers.elements import Coefficients, LinearSolve, MixedElements, State
 from glunet.datagen.solvers.faces import Faces
-from glunet.datagen.solvers.local_systems import LocalSystems
+from glunet.datagen.solvers.local_systems import LocalSystems, Pattern
 from glunet.datagen.solvers.medium import Medium
 from glunet.datagen.solvers.numbering import number_traces
 
 SHIFT = 1e-14  # of the diagonal, which keeps rounding from making a pivot negative
+MILD_CONTRAST = 1e5  # below it, the factor needs no shift, and one solve is most often enough
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 500
 MAX_DRIFT = 0.2  # of a cell's thickness, beyond which an earlier factor is too poor a preconditioner
@@ -28,6 +29,7 @@ MAX_DRIFT = 0.2  # of a cell's thickness, beyond which an earlier factor is too 
 class HybridSolver(MixedElements):
     def __init__(self, problem: Problem, degree: int = 2) -> None:
         super().__init__(problem, degree)
+        self.pattern = Pattern(self.cell)
         self.numbered: tuple[np.ndarray, AssembledSystem] | None = None
 
     def linear(self, medium: Medium) -> LinearSolve:
@@ -42,7 +44,7 @@ class Traces:
 
     def __init__(self, elements: HybridSolver, medium: Medium, faces: Faces, system: AssembledSystem) -> None:
         self.elements, self.aquifer, self.faces, self.system = elements, medium.aquifer, faces, system
-        self.cells = LocalSystems(elements.cell, medium)
+        self.cells = LocalSystems(elements.pattern, medium)
         self.load = elements.load * medium.aquifer.free.ravel()
         self.side_leakance, self.side_supply = np.zeros((2, system.size))
         if elements.arrays.open_sides != elements.arrays.fixed_sides:
@@ -65,7 +67,7 @@ class Traces:
         if fresh:
             self.x += system.solve(residual)
             flow, residual = self._response()
-            if state.provisional:
+            if state.provisional or (self.mild and self._balanced(flow, residual)):
                 return flow
 
         direction, previous = np.zeros(system.size), np.inf
@@ -97,6 +99,11 @@ class Traces:
     def _imbalance(self, flow: Coefficients, x: np.ndarray) -> np.ndarray:
         return self.system.summed(self.elements.cell.outflow @ flow.velocity) - self.springs * x
 
+    def _balanced(self, flow: Coefficients, residual: np.ndarray) -> bool:
+        """Whether all the water that is lost is a negligible share of what flows, which is about power / span."""
+        span = float(abs(flow.traces).max())
+        return abs(residual).sum() * span <= TOLERANCE / 10 * self.cells.power(flow.velocity, span)
+
     def _near(self, state: State) -> bool:
         if not (self.factorised and np.array_equal(state.connected, self.factorised.connected)):
             return False
@@ -106,9 +113,11 @@ class Traces:
         """`springs` is what the diagonal gains: leaky sides, and a hold on traces that the problem leaves free."""
         system, self.factorised = self.system, state
         system.assemble(self.cells.lower())
+        conductance = self.cells.conductance[self.cells.free]
+        self.mild = conductance.max() <= MILD_CONTRAST * conductance.min()
         diagonal = system.values[system.diagonal]
         self.springs = np.where(diagonal > 0, self.side_leakance, 1.0)  # faces between inactive cells have no entry
         for region in self.aquifer.floating():
             trace = system.unknowns[0, region[self.cells.conductance[region].argmax()]]
             self.springs[trace] = diagonal[trace]
-        system.values[system.diagonal] += self.springs + SHIFT * diagonal
+        system.values[system.diagonal] += self.springs + SHIFT * diagonal * (not self.mild)

@@ -9,14 +9,39 @@ from glunet.datagen.solvers.medium import Medium
 MAX_CELL_CONTRAST = 1e4  # of K⁻¹ among the points of a cell. Only one that could not be split far enough has more
 
 
+class Pattern:
+    """What the equations of all cells share, whatever their K.
+
+    blocks     a basis function of V has only an x or a y component, so M splits into two blocks
+    masses     for each: (entry, point), from K⁻¹ to its entries
+    products   from the entries of their inverses to those of S, of G, and of the lower triangle of C M⁻¹Cᵀ
+    """
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell = cell
+        axis_of = abs(cell.values).sum(axis=1).argmax(axis=0)
+        self.blocks = [np.flatnonzero(axis_of == axis) for axis in (0, 1)]
+        along = [values[:, block] for values, block in zip(cell.values, self.blocks, strict=True)]
+        self.masses = [np.einsum("pi,pj->ijp", values, values).reshape(-1, len(values)) for values in along]
+
+        # Measuring λ from its mean on the left face makes a level pressure drive exactly nothing.
+        self.level = np.zeros((len(cell.outflow), 1))
+        self.level[:: cell.degree] = 1
+        B, C = cell.divergence, cell.outflow.copy()
+        C[0] -= self.level[:, 0] @ cell.outflow
+        S, G, rest = (np.hstack([np.kron(X[:, b], Y[:, b]) for b in self.blocks]) for X, Y in ((B, B), (B, C), (C, C)))
+        self.products = np.vstack([S, G, rest[np.tri(len(C), dtype=bool).ravel()]])
+
+
 class LocalSystems:
     """For one field. Matrices are (row, column, cell), and for K b divided by `conductance`.
 
     With K per cell, all cells share one such matrix.
     """
 
-    def __init__(self, cell: Cell, medium: Medium) -> None:
-        self.cell, self.free = cell, medium.aquifer.free.ravel()
+    def __init__(self, pattern: Pattern, medium: Medium) -> None:
+        self.cell = cell = pattern.cell
+        self.level, self.blocks, self.free = pattern.level, pattern.blocks, medium.aquifer.free.ravel()
         if medium.grid.at == "cells":
             self.K, relative = medium.K.ravel(), np.ones((len(cell.points), 1))
         else:
@@ -25,29 +50,18 @@ class LocalSystems:
             relative = np.maximum(resistance * self.K, 1 / MAX_CELL_CONTRAST)
         along_axes = np.broadcast_arrays(relative, relative / medium.aquifer.problem.arrays.anisotropy.ravel())
 
-        # Measuring λ from its mean on the left face makes a level pressure drive exactly nothing.
-        self.level = np.zeros((len(cell.outflow), 1))
-        self.level[:: cell.degree] = 1
-        outflow = cell.outflow.copy()
-        outflow[0] -= self.level[:, 0] @ cell.outflow
-        constraints = np.vstack([cell.divergence, outflow])
-
-        # A basis function of V has only an x or a y component, so M splits into two blocks.
-        axis_of = abs(cell.values).sum(axis=1).argmax(axis=0)
-        self.blocks = [np.flatnonzero(axis_of == axis) for axis in (0, 1)]
-        self.inverse_mass, schur = [], np.zeros((len(constraints) ** 2, along_axes[0].shape[1]))
-        for values, block, resistance in zip(cell.values, self.blocks, along_axes, strict=True):
-            mass = np.einsum("pi,pj->ijp", values[:, block], values[:, block]) @ resistance
-            self.inverse_mass.append(inverse := invert(mass))
-            schur += np.kron(constraints[:, block], constraints[:, block]) @ inverse.reshape(len(block) ** 2, -1)
-        matrix = schur.reshape(len(constraints), len(constraints), -1)
-        modes = len(cell.divergence)
-        self.S, G, rest = matrix[:modes, :modes].copy(), matrix[:modes, modes:], matrix[modes:, modes:]
+        size, modes, count = len(self.blocks[0]), len(cell.divergence), along_axes[0].shape[1]
+        self.inverse_mass = np.empty((2, size, size, count))
+        for inverse, mass, resistance in zip(self.inverse_mass, pattern.masses, along_axes, strict=True):
+            np.matmul(mass, resistance, out=inverse.reshape(-1, count))
+            invert(inverse)
+        entries = pattern.products @ self.inverse_mass.reshape(-1, count)
+        S, G, self.unit_lower = np.split(entries, [modes**2, modes * (modes + len(cell.outflow))])
+        self.S, G = S.reshape(modes, modes, count), G.reshape(modes, -1, count)
         self.inverse_S = invert(self.S.copy())
         self.lift = np.einsum("ijc,jkc->ikc", self.inverse_S, G)  # S⁻¹G
-
-        rows = [rest[i, : i + 1] - np.einsum("qc,qjc->jc", G[:, i], self.lift[:, : i + 1]) for i in range(len(rest))]
-        self.unit_lower = np.vstack(rows)
+        for i, row in enumerate(np.split(self.unit_lower, np.cumsum(range(1, len(cell.outflow))))):
+            row -= np.einsum("qc,qjc->jc", G[:, i], self.lift[:, : i + 1])
 
     def update(self, thickness: np.ndarray, leakage: Leakage) -> None:
         self.conductance = self.free * self.K * thickness

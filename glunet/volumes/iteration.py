@@ -10,22 +10,27 @@ from glunet.core.errors import InputError
 TOLERANCE = 1e-11  # of the largest head, which is measured from the datum
 NOISE = 1e-7  # the same, for steps that rounding keeps from shrinking
 FILM = 1e-6  # of the first guess's mean thickness: a cell that still sinks when it is so thin is dry
-MAX_ITERATIONS = 400
+COLLAPSE = 100  # so is a pumped cell that sinks by so many times its thickness, while the others are nearly at rest
+MAX_ITERATIONS = 1000
+PATIENCE = 80  # iterations, after each of which the steps get shorter: thin sheets on a steep bed can go in circles
 DEPTH = 5  # of Anderson's mixing
 
 Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def settle(step: Step, heads: np.ndarray, bottom: np.ndarray, mix_from: int) -> tuple[np.ndarray, np.ndarray]:
+def settle(
+    step: Step, heads: np.ndarray, bottom: np.ndarray, pumped: np.ndarray, mix_from: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The heads (n, unknown) at which the steps vanish, and whether each field ran dry instead.
 
     `step(heads, fields)` gives the changes that it proposes for those of the fields that still run. `bottom` is −∞
-    where there is no water table. Steps are mixed from iteration `mix_from` on. No field depends on any other.
+    where there is no water table, and `pumped` marks the cells that have a sink. Steps are mixed from iteration
+    `mix_from` on. No field depends on any other.
     """
     heads, dry, running = heads.copy(), np.zeros(len(heads), bool), np.arange(len(heads))
     table = np.isfinite(bottom)
     film = FILM * (heads[0] - bottom)[table].mean() if table.any() else 0.0
-    kept, previous = np.full(heads.shape, 0.5), np.zeros(len(heads))
+    previous = np.zeros(len(heads))
     mixers: dict[int, Anderson] = defaultdict(Anderson)
     for iteration in range(MAX_ITERATIONS):
         old = heads[running]
@@ -36,18 +41,19 @@ def settle(step: Step, heads: np.ndarray, bottom: np.ndarray, mix_from: int) -> 
         done = _converged(size, previous[running], np.maximum(abs(old).max(axis=1), film))
         previous[running] = size
         if table.any():
-            for i in np.flatnonzero(~done) if iteration >= mix_from else ():
+            change /= 1 + iteration // PATIENCE
+            height = old - bottom
+            large = (abs(change) > height / 2).any(axis=1)
+            for i in np.flatnonzero(~done & ~large) if iteration >= mix_from else ():
                 change[i] = mixers[running[i]](old[i], change[i])
-            # A cell may lose half its thickness at first, and then ever more for as long as it goes on sinking.
-            lowest = bottom + np.maximum(kept[running] * np.where(table, old - bottom, 0), film)
-            sinking = old + change < lowest
-            kept[running] = np.where(sinking, np.maximum(kept[running] ** 2, FILM), 0.5)
-            dry[running] = (sinking & (old - bottom < 2 * film)).any(axis=1)
-            for field in running[held_back := sinking.any(axis=1)]:
+            for field in running[large]:
                 mixers.pop(field, None)
-            change = np.maximum(change, lowest - old)
-            previous[running[held_back]] = 0
-            done = (done & ~held_back) | dry[running]
+            sinking = change < -height / 2
+            only_wells = ~(sinking & ~pumped).any(axis=1)
+            collapses = only_wells & (change < -COLLAPSE * height).any(axis=1)
+            dry[running] = collapses | (sinking & (height < film)).any(axis=1)
+            change = change.clip(-height / 2, 2 * height)  # more would overshoot on a slope
+            done = (done & ~large) | dry[running]
         heads[running] = old + change
         if not len(running := running[~done]):
             return heads, dry

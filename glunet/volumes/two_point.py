@@ -22,10 +22,12 @@ from glunet.core.inactive import Aquifer
 from glunet.core.potential import cell_of
 from glunet.volumes.banded import Banded
 from glunet.volumes.iteration import settle
+from glunet.volumes.iterative import Iterative
 
 # As a cell runs dry, lowering its head draws less water to it, and not more. Newton's matrix keeps this share of each
 # conductance all the same, so that it stays an M-matrix and its steps point the way that the water table moves.
-LEAST_SLOPE = 0.01
+LEAST_SLOPE = 0.3
+MAX_BAND = 100  # cells along the shorter axis
 MAX_DRIFT = 0.1  # of a thickness, beyond which `Feedback` makes its matrices again
 NEWTON_STEPS = 8  # a field that needs more is near the point of running dry, and its steps are mixed
 
@@ -131,7 +133,7 @@ class TwoPoint:
             return factors.solve(self.inflow(faces, heads, connected))
 
         bottom = np.where(self.unconfined & self.unknown, self.bottom, -np.inf)
-        heads, dry = settle(step, np.tile(self.first_guess(), (len(K), 1)), bottom, NEWTON_STEPS)
+        heads, dry = settle(step, np.tile(self.first_guess(), (len(K), 1)), bottom, self.sources < 0, NEWTON_STEPS)
         for region in self.aquifer.closed:  # its mean pressure is zero
             cells = self.ringed(self.aquifer.regions == region)
             heads[:, cells] -= heads[:, cells].mean(axis=1, keepdims=True) + self.datum
@@ -148,7 +150,7 @@ class TwoPoint:
             by_heads[:, cells] -= by_heads[:, cells].mean(axis=1, keepdims=True)
         faces = self.faces(K, heads)
         diagonal, forth, back = self.matrix(faces, heads, heads[:, self.leak_cells] > self.leaks.bed, -np.inf)
-        multiplier = Factors(self, Matrix(diagonal, back, forth)).solve(by_heads)
+        multiplier = Factors(self, Matrix(diagonal, back, forth), tolerance=1e-10).solve(by_heads)
         gradient = np.zeros_like(K)
         for each in faces:
             drop = multiplier[each.low] - multiplier[each.high]
@@ -215,9 +217,12 @@ class TwoPoint:
 
 
 class Factors:
-    """Of a matrix, in which the cells that are not unknown keep their heads."""
+    """Of a matrix, in which the cells that are not unknown keep their heads.
 
-    def __init__(self, scheme: TwoPoint, matrix: Matrix) -> None:
+    On a wide grid a solve is rough, as `tolerance` allows, and Newton's next step mends it.
+    """
+
+    def __init__(self, scheme: TwoPoint, matrix: Matrix, tolerance: float = 1e-3) -> None:
         self.scheme, self.matrix, unknown = scheme, matrix, scheme.unknown
         self.weights = unknown / matrix.diagonal.max(axis=1, keepdims=True).clip(min=1e-300)  # of the equations
         # The cost grows with the square of a row's length, so rows run along the shorter axis.
@@ -232,10 +237,16 @@ class Factors:
             return self._oriented(east)[:, :, :-1], self._oriented(north)[:, :-1]
 
         diagonal = self._oriented(matrix.diagonal * self.weights + ~unknown)
-        self.banded = Banded(diagonal, *links(matrix.forth), links(matrix.back) if scheme.water_table else None)
+        forth = links(matrix.forth)
+        back = links(matrix.back) if scheme.water_table else None
+        self.system: Banded | Iterative
+        if min(scheme.shape) - 2 <= MAX_BAND:
+            self.system = Banded(diagonal, *forth, back)
+        else:
+            self.system = Iterative(diagonal, forth, back or forth, tolerance)
 
     def solve(self, inflow: np.ndarray) -> np.ndarray:
-        heads = self.banded.solve(self._oriented(inflow * self.weights))
+        heads = self.system.solve(self._oriented(inflow * self.weights))
         return self.scheme.ringed(heads.swapaxes(1, 2) if self.transposed else heads) * self.scheme.unknown
 
     def _oriented(self, values: np.ndarray) -> np.ndarray:
