@@ -35,6 +35,9 @@ SITES = {
     "a river with a bed, and a water table": TOWN
     | {"aquifer": TOWN["aquifer"] | {"unconfined": True}, "rivers": [RIVER | {"bed": [50, 48]}]},
 }
+# For a confined aquifer and a water table: the fastest of the settings tried that give the heads to 10⁻⁵ m.
+CLOSURE = {"outer_dvclose": 1e-5, "inner_dvclose": 1e-6, "relaxation_factor": 1, "outer_maximum": 200}
+IMS = {False: CLOSURE | {"inner_maximum": 1000}, True: CLOSURE | {"inner_maximum": 30}}
 
 
 def noise(shape: tuple[int, ...], std: float) -> np.ndarray:
@@ -61,7 +64,6 @@ def volumes(task: str, mfsim: Path, fields: int) -> None:
 
 
 def large_model(folder: Path, n: int, unconfined: bool) -> Path:
-    """Its solver's settings are the fastest of those tried that give the heads to 10⁻⁵ m."""
     simulation = flopy.mf6.MFSimulation(sim_ws=folder, verbosity_level=0)
     flopy.mf6.ModflowTdis(simulation)
     flopy.mf6.ModflowIms(simulation, **IMS[unconfined])
@@ -79,10 +81,6 @@ def large_model(folder: Path, n: int, unconfined: bool) -> Path:
     simulation.write_simulation(silent=True)
     return folder / "mfsim.nam"
 
-
-IMS = dict.fromkeys(
-    (False, True), {"outer_dvclose": 1e-6, "inner_dvclose": 1e-7, "inner_maximum": 1000, "relaxation_factor": 0.97}
-)
 
 if __name__ == "__main__":
     restart_as_a_job()

@@ -3,12 +3,11 @@
 import pkgutil
 from typing import TYPE_CHECKING, Protocol
 
-from glunet.core.problem import Problem
-from glunet.core.settings import SolverSettings
-
 if TYPE_CHECKING:
     import numpy as np
 
+    from glunet.core.problem import Problem
+    from glunet.core.settings import SolverSettings
     from glunet.core.solution import Solution
     from glunet.datagen.solvers.flows import Flow
     from glunet.datagen.solvers.medium import Medium
@@ -30,10 +29,10 @@ class AnySolver(Protocol):
     def with_finer(self, medium: "Medium") -> "tuple[Flow, Flow] | None": ...
 
 
-def uses_elements(problem: Problem, settings: SolverSettings) -> bool:
+def uses_elements(problem: "Problem", settings: "SolverSettings") -> bool:
     return settings.method in ELEMENTS or (settings.method == AUTO and not problem.from_modflow)
 
 
-def solver_for(problem: Problem, settings: SolverSettings) -> AnySolver:
+def solver_for(problem: "Problem", settings: "SolverSettings") -> AnySolver:
     elements, volumes = "glunet.datagen.solvers.solver:Solver", "glunet.datagen.solvers.volumes:TwoPointSolver"
     return pkgutil.resolve_name(elements if uses_elements(problem, settings) else volumes)(problem, settings)

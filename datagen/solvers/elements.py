@@ -102,10 +102,12 @@ class MixedElements(ABC):
             thickness = self.arrays.thickness(means.reshape(self.grid.cell_shape) + self.arrays.datum).ravel()
             return State(np.where(free, thickness, 1), aquifer.connected((means[leaky] + departures)[None])[0])
 
-        def step(unknowns: np.ndarray, fields: np.ndarray) -> np.ndarray:
+        def step(unknowns: np.ndarray, fields: np.ndarray, exact: bool) -> np.ndarray:
             pressure = solve(state_at(unknowns[0])._replace(provisional=True)).pressure
             means, departures = unknowns[0, :count], self.cell.leak_values[:, 1:] @ pressure[1:, leaky]
-            change = feedback(means, np.where(scheme.inside(scheme.unknown[None]).ravel(), pressure[0] - means, 0))
+            change = feedback(
+                means, np.where(scheme.inside(scheme.unknown[None]).ravel(), pressure[0] - means, 0), exact
+            )
             return np.r_[change, departures.ravel() - unknowns[0, count:]][None]
 
         start = scheme.first_guess()[None]
@@ -117,5 +119,5 @@ class MixedElements(ABC):
             free & self.arrays.unconfined.ravel(), self.arrays.bottom.ravel() - self.arrays.datum, -np.inf
         )
         first = np.r_[scheme.inside(start).ravel(), others][None]
-        unknowns, dry = settle(step, first, np.r_[bottom, others - np.inf], np.r_[self.load[0], others] < 0, mix_from=1)
+        unknowns, dry = settle(step, first, np.r_[bottom, others - np.inf], np.r_[self.load[0], others], mix_from=1)
         return None if dry[0] else solve(state_at(unknowns[0]))

@@ -18,6 +18,7 @@ from glunet.datagen.solvers.faces import Faces
 from glunet.datagen.solvers.local_systems import LocalSystems, Pattern
 from glunet.datagen.solvers.medium import Medium
 from glunet.datagen.solvers.numbering import number_traces
+from glunet.volumes.iteration import NO_CONVERGENCE
 
 SHIFT = 1e-14  # of the diagonal, which keeps rounding from making a pivot negative
 MILD_CONTRAST = 1e5  # below it, the factor needs no shift, and one solve is most often enough
@@ -89,7 +90,7 @@ class Traces:
             settled = abs(correction).max() <= tolerance * span
             if state.provisional or (settled and error <= tolerance**2 * cells.power(flow.velocity, span)):
                 return flow
-        raise InputError("The solve did not converge. Lower the contrast of K, or write 0 for impermeable cells.")
+        raise InputError(NO_CONVERGENCE)
 
     def _response(self) -> tuple[Coefficients, np.ndarray]:
         """The cells' flows at the present λ, and the water that is lost at each face."""

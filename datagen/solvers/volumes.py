@@ -17,6 +17,7 @@ from glunet.core.solution import Solution
 from glunet.datagen.solvers.coarsening import coarsened
 from glunet.datagen.solvers.flows import Flow, dry_flow, stacked, velocity_from
 from glunet.datagen.solvers.medium import Medium
+from glunet.volumes import two_point
 from glunet.volumes.two_point import scheme_of, well_cells
 
 PEACEMAN = 0.14  # times a cell's diagonal: the distance from a well at which the head is the cell's
@@ -33,7 +34,8 @@ class TwoPointSolver:
 
     def __call__(self, K: np.ndarray) -> Solution:
         cells = self.problem.grid.refined(self.refine).cells
-        size, flows = max(1, BAND_AT_ONCE // (math.prod(cells) * min(cells))), []
+        size = max(1, BAND_AT_ONCE // (math.prod(cells) * min(cells))) if min(cells) <= two_point.MAX_BAND else 1
+        flows = []
         for _, alike in groupby(K, key=lambda field: (field > 0).tobytes()):
             first, *others = alike
             medium = Medium.of(first, self.problem)

@@ -38,8 +38,9 @@ class Aquifer:
         else:
             aquifer = _around_zeros(permeable, problem)
         if len(gaps := aquifer.gaps_in_recharge):
-            place = f"at {problem.grid.place_of_cell(gaps[0])}, or in {len(gaps) - 1:,} more cells of the aquifer"
-            raise InputError(f"{'is active where ' * (not permeable.all())}recharge has no data: {place}. Fill them.")
+            opening = "recharge: it has no data" if permeable.all() else "is active where recharge has no data,"
+            place = problem.grid.place_of_cell(gaps[0])
+            raise InputError(f"{opening} at {place}; {len(gaps):,} of the aquifer's cells are like that. Fill them.")
         return aquifer
 
     @staticmethod

@@ -63,8 +63,8 @@ $defs:
       - type: object
         additionalProperties: false
         properties: {pressure: {$ref: "#/$defs/linear"}, conductance: {type: number, minimum: 0}, flux: {type: number}}
-        oneOf: [{required: [pressure]}, {required: [flux]}]
-        dependentRequired: {conductance: [pressure]}
+        minProperties: 1
+        dependentSchemas: {conductance: {required: [pressure]}, flux: {maxProperties: 1}}
   linear:
     description: give a number, or two for the start and the end
     oneOf: [{type: number}, {$ref: "#/$defs/pair"}]

@@ -33,7 +33,8 @@ class Banded:
     """From the `diagonal` (n, y, x), and the conductances `east` (n, y, x − 1) and `north` (n, y − 1, x).
 
     `back` holds those to the west and to the south, in the same shapes, where they differ. With `single`, fields of
-    low contrast are factorised in float32, which is faster.
+    low contrast are factorised in float32, which is faster. `instead` takes LAPACK's place, and gets one field's
+    bands of the Schur complement and the length of a row.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Banded:
         north: np.ndarray,
         back: tuple[np.ndarray, np.ndarray] | None = None,
         single: bool = False,
+        instead: Callable[[list[int], np.ndarray, int], Substitution] | None = None,
     ) -> None:
         self.shape = ny, nx = diagonal.shape[1:]
         self.width = nx if nx % 2 else nx + 1
@@ -61,6 +63,9 @@ class Banded:
         self.back_multipliers = self.multipliers if self.symmetric else [L / self.red_diagonal for L in back_links]
 
         distances, bands = self._schur_complement(black_diagonal, back_links)
+        if instead:
+            self.factors = [instead(distances, field_bands, self.width) for field_bands in bands]
+            return
         contrast = diagonal.max(axis=(1, 2)) / diagonal.min(axis=(1, 2))
         in_single = single & (contrast < SINGLE_PRECISION_CONTRAST)
         factorise = self._cholesky if self.symmetric else self._lu

@@ -21,13 +21,15 @@ from glunet.core.grid import ALONG, Grid
 from glunet.core.inactive import Aquifer
 from glunet.core.potential import cell_of
 from glunet.volumes.banded import Banded
-from glunet.volumes.iteration import settle
+from glunet.volumes.iteration import TOLERANCE, settle
 from glunet.volumes.iterative import Iterative
 
-# As a cell runs dry, lowering its head draws less water to it, and not more. Newton's matrix keeps this share of each
-# conductance all the same, so that it stays an M-matrix and its steps point the way that the water table moves.
+# As a cell runs dry, lowering its head draws less water to it, and not more. Unless it is to be exact, Newton's matrix
+# keeps this share of each conductance all the same, so that its steps point the way that the water table moves.
 LEAST_SLOPE = 0.3
-MAX_BAND = 100  # cells along the shorter axis
+MAX_BAND = 100  # cells along the shorter axis. A wider grid is solved iteratively
+ROUGH, FINE = 1e-3, 1e-10  # the residual that is left then: of a step, which the next one mends, and of the adjoint
+WIDE_TOLERANCE = 1e-9  # of the heads then, since each digit costs the same
 MAX_DRIFT = 0.1  # of a thickness, beyond which `Feedback` makes its matrices again
 NEWTON_STEPS = 8  # a field that needs more is near the point of running dry, and its steps are mixed
 
@@ -62,6 +64,7 @@ class TwoPoint:
         self.aquifer, arrays, grid = aquifer, aquifer.problem.arrays, aquifer.problem.grid
         self.datum, (hx, hy), (ny, nx) = arrays.datum, grid.spacing, grid.cell_shape
         self.shape = ny + 2, nx + 2
+        self.wide = min(nx, ny) > MAX_BAND
         self.pairs = [(np.s_[:, :-step], np.s_[:, step:]) for step in (1, nx + 2)]
         self.halves = [self.ringed(aquifer.active * ratio / 2) for ratio in (hx / hy, hy / hx / arrays.anisotropy)]
         self.top, self.bottom = self.ringed(arrays.top - self.datum, 1.0), self.ringed(arrays.bottom - self.datum)
@@ -119,21 +122,23 @@ class TwoPoint:
     def solve(self, K: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The heads, and whether each field is dry."""
         factors: Factors | None = None
+        iterative = self.iterative(ROUGH)
 
-        def step(heads: np.ndarray, fields: np.ndarray) -> np.ndarray:
+        def step(heads: np.ndarray, fields: np.ndarray, exact: bool) -> np.ndarray:
             nonlocal factors
             faces = self.faces(K[fields], heads)
             connected = self.aquifer.connected(heads[:, None, self.leak_cells])[:, 0]
             if factors is None:
                 connected[:] = True
-            matrix = self.matrix(faces, heads, connected)
+            matrix = self.matrix(faces, heads, connected, exact)
             if factors is None or not np.array_equal(matrix.diagonal, factors.matrix.diagonal):
                 factors = None  # the next need the room
-                factors = Factors(self, matrix)
+                factors = Factors(self, matrix, iterative)
             return factors.solve(self.inflow(faces, heads, connected))
 
         bottom = np.where(self.unconfined & self.unknown, self.bottom, -np.inf)
-        heads, dry = settle(step, np.tile(self.first_guess(), (len(K), 1)), bottom, self.sources < 0, NEWTON_STEPS)
+        start, tolerance = np.tile(self.first_guess(), (len(K), 1)), WIDE_TOLERANCE if self.wide else TOLERANCE
+        heads, dry = settle(step, start, bottom, self.sources, NEWTON_STEPS, tolerance)
         for region in self.aquifer.closed:  # its mean pressure is zero
             cells = self.ringed(self.aquifer.regions == region)
             heads[:, cells] -= heads[:, cells].mean(axis=1, keepdims=True) + self.datum
@@ -149,8 +154,8 @@ class TwoPoint:
             cells = self.ringed(self.aquifer.regions == region)
             by_heads[:, cells] -= by_heads[:, cells].mean(axis=1, keepdims=True)
         faces = self.faces(K, heads)
-        diagonal, forth, back = self.matrix(faces, heads, heads[:, self.leak_cells] > self.leaks.bed, -np.inf)
-        multiplier = Factors(self, Matrix(diagonal, back, forth), tolerance=1e-10).solve(by_heads)
+        diagonal, forth, back = self.matrix(faces, heads, heads[:, self.leak_cells] > self.leaks.bed, exact=True)
+        multiplier = Factors(self, Matrix(diagonal, back, forth), self.iterative(FINE)).solve(by_heads)
         gradient = np.zeros_like(K)
         for each in faces:
             drop = multiplier[each.low] - multiplier[each.high]
@@ -158,6 +163,9 @@ class TwoPoint:
             gradient[each.low] -= drop * by_low
             gradient[each.high] -= drop * by_high
         return gradient
+
+    def iterative(self, tolerance: float) -> Iterative | None:
+        return Iterative(tolerance, symmetric=not self.water_table) if self.wide else None
 
     def thickness(self, heads: np.ndarray) -> np.ndarray:
         if not self.water_table:
@@ -196,9 +204,7 @@ class TwoPoint:
             inflow[each.high] += each.flux
         return inflow
 
-    def matrix(
-        self, faces: list[Faces], heads: np.ndarray, connected: np.ndarray, least: float = LEAST_SLOPE
-    ) -> Matrix:
+    def matrix(self, faces: list[Faces], heads: np.ndarray, connected: np.ndarray, exact: bool) -> Matrix:
         diagonal = np.ascontiguousarray((self.to_cells @ (self.leaks.conductance * connected).T).T)
         forth, back = [], []
         thickening = self.thickening(heads) if self.water_table else None
@@ -206,7 +212,7 @@ class TwoPoint:
             by_low = by_high = each.conductance  # ∂q/∂h of the low cell, and −∂q/∂h of the high one
             if thickening is not None:
                 low, high = each.by_log_K()
-                floor = least * each.conductance if least > 0 else least
+                floor = -np.inf if exact else LEAST_SLOPE * each.conductance
                 by_low = np.maximum(by_low + low * thickening[each.low], floor)
                 by_high = np.maximum(by_high - high * thickening[each.high], floor)
             diagonal[each.low] += by_low
@@ -219,10 +225,10 @@ class TwoPoint:
 class Factors:
     """Of a matrix, in which the cells that are not unknown keep their heads.
 
-    On a wide grid a solve is rough, as `tolerance` allows, and Newton's next step mends it.
+    A wide grid takes one field at a time, and `iterative` solves it.
     """
 
-    def __init__(self, scheme: TwoPoint, matrix: Matrix, tolerance: float = 1e-3) -> None:
+    def __init__(self, scheme: TwoPoint, matrix: Matrix, iterative: Iterative | None) -> None:
         self.scheme, self.matrix, unknown = scheme, matrix, scheme.unknown
         self.weights = unknown / matrix.diagonal.max(axis=1, keepdims=True).clip(min=1e-300)  # of the equations
         # The cost grows with the square of a row's length, so rows run along the shorter axis.
@@ -237,16 +243,11 @@ class Factors:
             return self._oriented(east)[:, :, :-1], self._oriented(north)[:, :-1]
 
         diagonal = self._oriented(matrix.diagonal * self.weights + ~unknown)
-        forth = links(matrix.forth)
-        back = links(matrix.back) if scheme.water_table else None
-        self.system: Banded | Iterative
-        if min(scheme.shape) - 2 <= MAX_BAND:
-            self.system = Banded(diagonal, *forth, back)
-        else:
-            self.system = Iterative(diagonal, forth, back or forth, tolerance)
+        back = links(matrix.back) if scheme.water_table or iterative else None
+        self.banded = Banded(diagonal, *links(matrix.forth), back, instead=iterative)
 
     def solve(self, inflow: np.ndarray) -> np.ndarray:
-        heads = self.system.solve(self._oriented(inflow * self.weights))
+        heads = self.banded.solve(self._oriented(inflow * self.weights))
         return self.scheme.ringed(heads.swapaxes(1, 2) if self.transposed else heads) * self.scheme.unknown
 
     def _oriented(self, values: np.ndarray) -> np.ndarray:
@@ -265,17 +266,18 @@ class Feedback:
         self.scheme, self.K = scheme, K
         self.thickness = np.full(K.shape, np.inf)  # at which the matrices were made
 
-    def __call__(self, heads: np.ndarray, change: np.ndarray) -> np.ndarray:
+    def __call__(self, heads: np.ndarray, change: np.ndarray, exact: bool) -> np.ndarray:
         scheme = self.scheme
         if not scheme.water_table:
             return change
         heads, change = (scheme.ringed(each.reshape(1, *scheme.aquifer.free.shape)) for each in (heads, change))
         heads = np.where(scheme.unknown, heads, scheme.given)
-        if abs(scheme.thickness(heads) / self.thickness - 1).max() > MAX_DRIFT:
+        if exact or abs(scheme.thickness(heads) / self.thickness - 1).max() > MAX_DRIFT:
             self.thickness, self.faces = scheme.thickness(heads), scheme.faces(self.K, heads)
             connected = scheme.aquifer.connected(heads[:, None, scheme.leak_cells])[:, 0]
+            self.thickness = np.where(exact, np.inf, self.thickness)  # such matrices serve once
             self.leakance = scheme.to_cells @ (scheme.leaks.conductance * connected[0])
-            self.factors = Factors(scheme, scheme.matrix(self.faces, heads, connected))
+            self.factors = Factors(scheme, scheme.matrix(self.faces, heads, connected, exact), scheme.iterative(ROUGH))
         outflow = self.leakance * change
         for each in self.faces:
             flux = each.conductance * (change[each.low] - change[each.high])

@@ -5,6 +5,7 @@ import pytest
 import scipy.linalg
 from scipy.special import ndtr
 
+from glunet.core.grid import Grid
 from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings
 from glunet.datagen.fields import kle
@@ -111,3 +112,17 @@ def test_the_gaussian_source_gives_the_priors_draws_however_they_are_asked_for(f
     expected = np.exp(prior.draw(3, stream, 0, 100, latin=stream == "train"))
     for start, stop in (0, 32), (0, 32), (5, 6), (30, 100), (64, 96):
         np.testing.assert_array_equal(source.draw(stream, start, stop), expected[start:stop], strict=True)
+
+
+@pytest.mark.parametrize("at", ["cells", "nodes"])
+def test_a_mean_map_is_what_fields_return_to_away_from_a_measurement(at):
+    grid = Grid((60.0, 20.0), (30, 10), at)
+    y, x = (np.indices(grid.field_shape) + 0.5 * (at == "cells")) * 2
+    rows, columns = np.indices(grid.cell_shape) * 2 + 1
+    measured = np.array([[x[2, 3], y[2, 3], 7.0]])
+    prior = Prior.build(FieldSettings(length=3, variance=0.5), grid, measured, mean_map=0.1 * columns - 0.05 * rows)
+    mean = prior.field(np.zeros((1, prior.dimension), np.float32))[0]
+    trend = 0.1 * x - 0.05 * y
+    kriged = trend + (np.log(7) - trend[2, 3]) * np.exp(-np.hypot(x - x[2, 3], y - y[2, 3]) / 3)
+    np.testing.assert_allclose(mean[1:-1, 1:-1], kriged[1:-1, 1:-1], atol=1e-5)
+    np.testing.assert_allclose(prior.draw(0, "mc", 0, 4)[:, 2, 3], np.log(7), atol=1e-5)

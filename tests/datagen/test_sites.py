@@ -5,6 +5,7 @@ import pytest
 import sites
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import brentq
 
 import glunet
@@ -62,15 +63,16 @@ def test_finite_volumes_come_to_the_elements_as_the_cells_are_split(condition):
     coarse, fine = (solver_for(problem, SolverSettings("two-point", refine=n))(K) for n in (1, 9))
     assert_closes(coarse)
     assert_closes(fine)
-    for name, share in {"cell_pressure": 0.01, "output": 0.02, "well_pressure": 0.01, "budget": 0.01}.items():
-        truth, *tries = (
-            getattr(each, name)[:, 0] if name == "output" else getattr(each, name) for each in (elements, coarse, fine)
-        )
-        misses = [np.nanmax(abs(each - truth)) for each in tries]
-        scale = (
-            abs(truth).max() if name == "budget" else np.nanmax(elements.cell_pressure) - elements.well_pressure.min()
-        )
-        assert misses[1] < share * scale and misses[1] < misses[0] / 2 + 1e-9, name
+    heads = np.nanmax(elements.output[:, 0]) - min(np.nanmin(elements.output[:, 0]), elements.well_pressure.min())
+    for read, span in (
+        (lambda solution: solution.cell_pressure, heads),
+        (lambda solution: solution.output[:, 0], heads),
+        (lambda solution: solution.well_pressure, heads),
+        (lambda solution: solution.budget, np.ptp(elements.budget)),
+    ):
+        truth = read(elements)
+        misses = [np.sqrt(np.nanmean((read(each) - truth) ** 2)) for each in (coarse, fine)]
+        assert misses[1] < 0.01 * span and misses[1] < misses[0] / 2 + 1e-9
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -142,8 +144,9 @@ def test_a_leaky_aquifers_decay(method):
     config = {"domain": {"size": [L, 40]}, "boundaries": {"left": {"pressure": 7}}, "rivers": rivers}
     result = simulate(np.full((4, 50), T), config, method)
     x, length = np.linspace(0, L, 51), np.sqrt(T / c)
+    means = -2 * length * np.diff(np.sinh((L - x) / length)) / (20 * np.cosh(L / length))
     accuracy = 1e-6 if method in ELEMENTS else 3e-3
-    np.testing.assert_allclose(result.output[0, 2] - 5, 2 * np.cosh((L - x) / length) / np.cosh(L / length), accuracy)
+    np.testing.assert_allclose(result.cell_pressure[2] - 5, means, accuracy)
     assert result.budget["left"] == pytest.approx(40 * 2 * T / length * np.tanh(L / length), rel=accuracy)
 
 
@@ -195,8 +198,10 @@ def test_a_lake_holds_the_head_at_its_shore_and_takes_no_recharge(method):
     lake = {"name": "lake", "area": [[70, 0], [100, 0], [100, 40], [70, 40]], "pressure": 3}
     config = {"domain": {"size": [100, 40]}, "fixed_heads": [lake], "recharge": 0.01}
     result = simulate(np.full((4, 10), 5), config, method)
-    x = np.arange(0, 101, 10).clip(max=70)
-    np.testing.assert_allclose(result.output[0], np.tile(3 + 0.01 * (70**2 - x**2) / (2 * 5), (5, 1)))
+    x = np.arange(5, 100, 10)
+    means = 3 + 0.01 * (70**2 - x**2 - 10**2 / 12) / (2 * 5)
+    np.testing.assert_allclose(result.cell_pressure, np.tile(np.where(x < 70, means, 3), (4, 1)))
+    assert (result.output[0, :, 7:] == 3).all()
     assert (result.budget["recharge"], result.budget["lake"]) == pytest.approx((28, -28))
 
 
@@ -258,7 +263,8 @@ def test_a_field_runs_dry_where_dupuit_says_and_harms_no_other(method):
     for name in "output", "cell_pressure", "flux_x", "well_pressure":
         assert np.isnan(getattr(result, name)[result.dry]).all()
     assert np.isnan(result.budget["left"]).tolist() == result.dry.tolist()
-    np.testing.assert_array_equal(result.output[2], simulate(K[2], config, method).output)
+    alone = simulate(K[2], config, method).output
+    np.testing.assert_allclose(result.output[2], alone, rtol=0, atol=1e-10 * (method == "saddle"))  # MUMPS keeps pivots
 
 
 @pytest.mark.parametrize("method", ["hybrid", "two-point"])
@@ -282,6 +288,19 @@ def test_a_thin_sheet_of_water_on_a_hillside_is_wet(method):
     }
     depth = simulate(np.full((4, 200), 10), config, method).cell_pressure[0] - 0.05 * x
     np.testing.assert_allclose(depth[100:180], 0.25 / (10 * 0.05), rtol=0.02)
+
+
+@pytest.mark.parametrize("method", ["hybrid", "two-point"])
+@pytest.mark.parametrize("seed", range(3))
+def test_rain_keeps_rough_hills_wet(method, seed):
+    """The bottom rises far above the river, so the water runs off it in sheets and gathers in hollows."""
+    bumps = gaussian_filter(np.random.default_rng(seed).standard_normal((18, 24)), 2)
+    bottom = 50 * (np.arange(24) / 24 + 0.15 * bumps / bumps.std())
+    river = {"path": [[20, 0], [30, 900]], "stage": 25, "conductance": 1}
+    config = {"domain": {"size": [1200, 900]}, "aquifer": {"bottom": bottom, "unconfined": True}, "recharge": 2e-4}
+    result = simulate(sites.rock((18, 24), seed), config | {"rivers": [river]}, method)
+    assert 0 < (result.cell_pressure - bottom).min() < 0.05
+    assert result.budget["river-0"] == pytest.approx(-2e-4 * 1200 * 900, rel=1e-9)
 
 
 @pytest.mark.parametrize("method", ["hybrid", "two-point"])

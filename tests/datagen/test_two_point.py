@@ -15,6 +15,7 @@ import sites
 import glunet
 from glunet.core.inactive import Aquifer
 from glunet.io.mf6 import model
+from glunet.volumes import two_point
 from glunet.volumes.two_point import TwoPoint
 
 
@@ -113,6 +114,19 @@ def test_the_adjoint_gives_the_derivative_by_ln_K(closed):
     above, below = ((weights * scheme.solve(K * np.exp(step * direction))[0]).sum() for step in (1e-5, -1e-5))
     gradient = scheme.gradient(K, scheme.solve(K)[0], weights)
     assert (gradient * direction).sum() == pytest.approx((above - below) / 2e-5, rel=1e-6)
+
+
+@pytest.mark.parametrize(("condition", "std"), [("everything", 1), ("a river with a bed", 4), ("an outline", 2)])
+def test_wide_grids_iterate_to_the_heads_that_bands_give(condition, std, monkeypatch):
+    config, K = sites.settings(condition, wells=[sites.bore("supply", 412, 171, 5)]), sites.rock((44, 56), std=std)
+    results = []
+    for band in 100, 10:
+        monkeypatch.setattr(two_point, "MAX_BAND", band)
+        results.append(glunet.simulate(K, config, at="cells", method="two-point"))
+    bands, wide = results
+    np.testing.assert_allclose(wide.cell_pressure, bands.cell_pressure, atol=1e-7, rtol=0)
+    assert wide.budget == pytest.approx(bands.budget, rel=1e-7)
+    assert abs(sum(wide.budget.values())) < 1e-9 * max(wide.budget.values())
 
 
 def test_it_needs_neither_dolfinx_nor_torch(tmp_path):

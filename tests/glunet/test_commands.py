@@ -28,6 +28,7 @@ from glunet.datagen.fields import geology
 from glunet.datagen.fields.prior import Prior
 from glunet.datagen.solvers import METHODS
 from glunet.datagen.solvers.solver import Solver
+from glunet.io import hdf5
 from glunet.uq.errorbars.surrogate import off_walls
 
 RELEASE = Path(__file__).parents[1] / "released/0.1.0"
@@ -48,7 +49,9 @@ def run(tmp_path, monkeypatch):
             field = Path("K.npy")
         assert main([command, str(field), "-o", "out.h5", *map(str, options)]) == 0
         with h5py.File("out.h5") as file:
-            return {name: values[:] for name, values in file.items()}
+            names = hdf5.read_problem(file).budget_names
+            budget = {"budget": np.column_stack([file["budget"][name] for name in names])} if "budget" in file else {}
+            return {name: values[:] for name, values in file.items() if name != "budget"} | budget
 
     return run
 
@@ -116,6 +119,7 @@ def test_the_file_and_simulate_hold_the_solvers_arrays(run, monkeypatch, problem
     Path("problem.yaml").write_text(yaml.safe_dump(problem.to_config()))
     written = run("solve", K, "--problem", "problem.yaml", "--degree", 1, "--refine", 2)
     assert set(written) == {"input", *ARRAYS} and written["well_pressure"].shape == (3, len(problem.wells))
+    result = replace(result, budget=np.column_stack(list(result.budget.values())))
     for name in ARRAYS:
         np.testing.assert_allclose(written[name], getattr(truth, name), atol=1e-10, strict=True)
         np.testing.assert_allclose(getattr(result, name), getattr(truth, name), atol=1e-10, strict=True)
@@ -126,7 +130,8 @@ def test_the_file_and_simulate_hold_the_solvers_arrays(run, monkeypatch, problem
 @pytest.mark.parametrize("method", METHODS)
 def test_each_solver_can_be_named(run, method):
     K = np.random.default_rng(0).lognormal(size=(6, 7))
-    np.testing.assert_allclose(run("solve", K, "--solver", method)["output"][0], glunet.solve(K), atol=1e-8)
+    reference = glunet.solve(K, method=method if method == "two-point" else "auto")
+    np.testing.assert_allclose(run("solve", K, "--solver", method)["output"][0], reference, atol=1e-8)
 
 
 def test_solve_holds_only_the_output_of_a_stack(monkeypatch):

@@ -1,6 +1,11 @@
 """A small site without any symmetry, and each kind of condition as settings to add to it."""
 
+import json
+
 import numpy as np
+import pyogrio
+import shapely
+from samples import geotiff
 
 from glunet.core.config import merge, read_problem
 from glunet.core.problem import for_field
@@ -59,3 +64,18 @@ def problem_of(config, at="cells", shape=SHAPE):
 
 def rock(shape=SHAPE, seed=0, std=0.7):
     return 5 * np.exp(std * np.random.default_rng(seed).standard_normal(shape))
+
+
+def on_disk(folder):
+    """The site with everything, as plain settings whose maps and places are files in a folder."""
+    config = settings(domain={"cells": list(SHAPE[::-1]), "at": "cells", "crs": "EPSG:32632"})
+    corner = ORIGIN[0], ORIGIN[1] + 440
+    for name, values in (LAYER | {"recharge": config["recharge"]}).items():
+        finer = values.repeat(2, axis=0).repeat(5, axis=1)
+        geotiff(folder / f"{name}.tif", finer[None, ::-1], (10, 0, corner[0], 0, -20, corner[1]))
+    outline, (river,) = config["domain"]["outline"], config["rivers"]
+    (folder / "outline.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [[*outline, outline[0]]]}))
+    line = np.array([shapely.LineString(river["path"]).wkb], object)
+    pyogrio.raw.write(folder / "brook.shp", line, [], [], geometry_type="LineString", crs="EPSG:32632")
+    files = {"recharge": "recharge.tif", "aquifer": {"top": "top.tif", "bottom": {"file": "bottom.tif"}}}
+    return merge(config, files | {"domain": {"outline": "outline.geojson"}, "rivers": [river | {"path": "brook.shp"}]})

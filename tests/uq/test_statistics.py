@@ -140,7 +140,7 @@ def test_a_low_quantile_of_a_skewed_velocity_is_the_samples_own():
 
     page = Page("")
     arrays = dict.fromkeys(("mean", "variance", "mean_half_width", "variance_half_width"), solution.output[0])
-    statistics.add(page, problem, arrays, {"ux": answers}, 300)
+    statistics.add(page, problem, arrays, {"ux": answers}, {"dry_fields": 0, "budget": {}}, 300)
     assert "An open end means" in page.blocks[0]["text"] and "to open)" in page.blocks[1]["rows"][0][2]
 
 

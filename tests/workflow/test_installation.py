@@ -10,6 +10,9 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import h5py
+import modflow
+import numpy as np
 import pytest
 import yaml
 from packaging.requirements import Requirement
@@ -58,6 +61,20 @@ def test_the_installed_command_runs_its_own_workflow_in_any_folder(installed, tm
     assert expected in run.stdout and str(installed / "glunet/entry.py") in run.stdout
     assert ("--cores all" in run.stdout) == (not options)
     assert (tmp_path / "cache/rules").is_dir()
+
+
+def test_a_modflow_model_is_solved_with_only_what_pip_brings(installed, tmp_path):
+    """Any import of what the wheel does not require fails, and an environment has nowhere to be built."""
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['dolfinx', 'basix', 'ufl', 'petsc4py', 'mpi4py', 'snakemake']));"
+        "from glunet.app.cli import main; sys.exit(main())"
+    )
+    path = modflow.random_model(tmp_path, seed=1)
+    variables = {"PYTHONPATH": str(installed), "GLUNET_CACHE": os.devnull}
+    subprocess.run([sys.executable, "-c", code, "solve", path, "-o", "out.h5"], cwd=tmp_path, env=variables, check=True)
+    with h5py.File(tmp_path / "out.h5") as file:
+        np.testing.assert_allclose(file["cell_pressure"][0], modflow.run(path).heads, atol=1e-5, rtol=0)
+    assert {"flopy", "pyogrio", "shapely"} <= floors().keys()
 
 
 def pins(name):

@@ -2,10 +2,14 @@
 
 import re
 import subprocess
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from numpy.testing import assert_equal
+import sites
+from numpy.testing import assert_allclose, assert_equal
+
+import glunet
 
 PROFILE = "--profile", Path(__file__).parents[2] / "profiles/slurm"
 
@@ -21,6 +25,17 @@ def test_slurm_gives_the_data_of_a_local_run_from_mpi_jobs(empty, reference):
     logs = [file.read_text() for file in empty.path.glob(".snakemake/slurm_logs/rule_solve/**/*.log")]
     assert ["GLUNET_RANKS=2 srun" in log for log in logs] == [True, True]
     assert_equal(empty.data("mc"), reference.data("mc"))
+
+
+def test_slurm_solves_a_site_as_the_api_does(empty):
+    if subprocess.getstatusoutput("sinfo")[0]:
+        pytest.skip("no Slurm is up")
+    site = sites.on_disk(empty.path)
+    empty.write({"cases": {"tiny": site | {"field": {"mean": 1.6, "variance": 0.3}, "samples": {"mc": 40}}}})
+    empty.run("data/mc.h5", options=(*PROFILE, "--seconds-between-status-checks", "1"))
+    data = empty.data("mc")
+    with chdir(empty.path):
+        assert_allclose(data["output"], glunet.solve(data["input"], site), atol=1e-9, rtol=0)
 
 
 def test_every_job_states_its_needs_and_only_training_goes_to_the_gpu_partition(empty):

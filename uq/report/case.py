@@ -14,7 +14,7 @@ from glunet.io import dataset, files, hdf5
 from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published, statistics
 from glunet.uq.report.page import Page
-from glunet.uq.studies.evaluate import Scores
+from glunet.uq.report.scores import Scores
 
 MOMENT_HEADER = [
     f"{'mean' if key.startswith('mean') else 'variance'} of {key.split('_')[1]}" for key in published.MOMENTS

@@ -9,7 +9,7 @@ from scipy.stats import gaussian_kde
 from glunet.model.catalogue import NETWORKS
 from glunet.uq.answers.montecarlo import ROUNDING
 from glunet.uq.report.maps import LABELS
-from glunet.uq.studies.evaluate import Scores
+from glunet.uq.report.scores import Scores
 
 
 def grid(

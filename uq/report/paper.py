@@ -12,7 +12,7 @@ from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published
 from glunet.uq.report.case import MOMENT_HEADER, r2
 from glunet.uq.report.page import Page
-from glunet.uq.studies.evaluate import Scores
+from glunet.uq.report.scores import Scores
 
 # For each case and model: its runs, from the fewest training fields to the most.
 Runs = dict[str, dict[str, list[Scores]]]

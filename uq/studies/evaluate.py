@@ -2,16 +2,13 @@
 
 import json
 import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from glunet.core import progress
 from glunet.core.interpolation import Points
-from glunet.core.problem import Problem
 from glunet.core.settings import Provenance, probes_in
 from glunet.core.solution import ForwardModel, Solution
 from glunet.io import dataset, hdf5
@@ -27,24 +24,6 @@ from glunet.uq.studies.scores import Accuracy, moment_scores
 
 BAND_FIELDS, BAND_DRAWS = 512, 32
 PLOTTED_PROBES = 6  # the first so many get figures of their densities
-
-
-@dataclass(frozen=True)
-class Scores:
-    """What `evaluate` wrote. `name` is the model's, without its training size."""
-
-    name: str
-    problem: Problem
-    metrics: dict[str, Any]
-    details: dict[str, Any]
-    arrays: dict[str, np.ndarray]
-
-    @classmethod
-    def load(cls, path: Path) -> "Scores":
-        with hdf5.read(path) as file:
-            arrays = {name: values[()] for name, values in file.items()}
-            metrics, details = (json.loads(arrays.pop(name)) for name in ("metrics", "details"))
-            return cls(path.name.split(".")[0], hdf5.read_problem(file), metrics, details, arrays)
 
 
 @torch.inference_mode()
