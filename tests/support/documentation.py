@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import h5py
+import modflow
 import numpy as np
 import scipy.io
 import yaml
@@ -98,6 +99,10 @@ def furnish(folder, pages):
     for town in (each for each in pages.settings() if "units" in each):
         (folder / "town.yaml").write_text(yaml.safe_dump(town))
         geotiff(folder / "K.tif", K[:1, :20, :30], (100, 0, 512000, 0, -100, 5636000))
+    for valley in (each for each in pages.settings() if "valley" in each.get("cases", {})):
+        (folder / "valley.yaml").write_text(yaml.safe_dump(valley))
+        modflow.random_model(folder / "model", seed=1, shape=(9, 14))
+        np.save(folder / "model-K.npy", 5 * K[:, :9, :14])
     models = folder / "results/site/models"
     models.mkdir(parents=True)
     shutil.copy(ROOT / "tests/released/0.1.0/multiscale.safetensors", models)

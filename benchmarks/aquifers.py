@@ -1,6 +1,6 @@
 """Real aquifers: the fast elements beside the plain forms, and MODFLOW's scheme beside MODFLOW 6, on one thread.
 
-    ./run python benchmarks/sites.py FOLDER
+    ./run python benchmarks/aquifers.py FOLDER
 
 FOLDER holds the Freyberg model (mf6-freyberg, from FloPy's examples). A run of `mf6` includes reading and writing its
 files, which a Monte Carlo study with it pays for each field.
