@@ -6,6 +6,8 @@ FOLDER holds the Freyberg model (mf6-freyberg, from FloPy's examples). A run of 
 files, which a Monte Carlo study with it pays for each field.
 """
 
+import json
+import os
 import shutil
 import sys
 import tempfile
@@ -63,6 +65,24 @@ def volumes(task: str, mfsim: Path, fields: int) -> None:
     row(f"`two-point`, {task}", ours / fields, "`mf6`", theirs, f"heads differ by {difference:.0e} m")
 
 
+def monte_carlo(model: Path, fields: int = 10_000) -> None:
+    """From the command to the report, on all cores. The environments must have been built by an earlier run."""
+    root = Path(__file__).parents[1]
+    (model / "case.yaml").write_text(f"cases: {{freyberg: {{modflow: mfsim.nam, samples: {{mc: {fields}}}}}}}")
+    options = "--snakefile", root / "Snakefile", "--conda-prefix", root / ".snakemake/conda", "--cores", "all"
+    run = command("env", "-C", model, "snakemake", "results/freyberg", *options, "--configfile", "case.yaml")
+    (ours,), (theirs,) = race(run, rounds=1, warm=False), race(command("env", "-C", model, "mf6"))
+    dry = json.loads((model / "results/freyberg/metrics.json").read_text())["dry"]["value"]
+    rival = "as many runs of `mf6`, shared among the cores"
+    row(
+        f"{fields:,} Freyberg realisations",
+        ours,
+        rival,
+        theirs * fields / len(os.sched_getaffinity(0)),
+        f"{dry:.0%} dry",
+    )
+
+
 def large_model(folder: Path, n: int, unconfined: bool) -> Path:
     simulation = flopy.mf6.MFSimulation(sim_ws=folder, verbosity_level=0)
     flopy.mf6.ModflowTdis(simulation)
@@ -92,5 +112,6 @@ if __name__ == "__main__":
         freyberg = shutil.copytree(sys.argv[1], Path(scratch, "freyberg"), copy_function=shutil.copyfile)
         freyberg.chmod(0o700)
         volumes("Freyberg", freyberg / "mfsim.nam", 128)
+        monte_carlo(freyberg)
         for unconfined, kind in (False, "confined"), (True, "with a water table"):
             volumes(f"300×300 cells, {kind}", large_model(Path(scratch, kind), 300, unconfined), 1)

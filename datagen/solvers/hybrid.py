@@ -103,7 +103,7 @@ class Traces:
     def _balanced(self, flow: Coefficients, residual: np.ndarray) -> bool:
         """Whether all the water that is lost is a negligible share of what flows, which is about power / span."""
         span = float(abs(flow.traces).max())
-        return abs(residual).sum() * span <= TOLERANCE / 10 * self.cells.power(flow.velocity, span)
+        return float(abs(residual).sum()) * span <= TOLERANCE / 10 * self.cells.power(flow.velocity, span)
 
     def _near(self, state: State) -> bool:
         if not (self.factorised and np.array_equal(state.connected, self.factorised.connected)):

@@ -1,4 +1,4 @@
-"""The black nodes' system of `Banded` on a grid too wide for bands: Krylov iteration, and repeated red-black elimination.
+"""The black nodes' system of `Banded` on a grid too wide for bands, by Krylov iteration.
 
 The black nodes form a chessboard again, which lies diagonally. Colour it, move the links between two red nodes onto the
 diagonal, and eliminate those. Each such round halves the unknowns, and SuperLU factorises the few that are left. Moving

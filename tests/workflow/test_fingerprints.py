@@ -55,7 +55,7 @@ def test_imports_count_wherever_they_run():
 
 def test_a_module_that_is_named_in_text_counts_unless_its_rule_is_to_name_it():
     found = fingerprints.modules("glunet.datagen.shards")
-    assert {path.partition(":")[0] for path in solvers.METHODS.values()} <= found
+    assert {path.partition(":")[0] for path in solvers.ELEMENTS.values()} <= found
     assert "glunet.io.readers.text" not in fingerprints.modules("glunet.workflow.stages.prior")
 
 

@@ -25,7 +25,7 @@ def outcome(folder):
 
 
 def test_a_site_from_its_files_to_the_chance_of_running_dry(empty):
-    site = sites.on_disk(empty.path) | {"wells": [sites.bore("supply", 412, 171, -700)]}
+    site = sites.on_disk(empty.path) | {"wells": [sites.bore("supply", 412, 171, -400)]}
     mean = 1.2 + 0.06 * sites.COLUMNS - 0.03 * sites.ROWS
     np.save(empty.path / "mean.npy", mean)
     case = site | {"field": {"mean": "mean.npy", "variance": 0.3}, "samples": {"mc": 96}}

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from glunet.io.mf6 import model
 from glunet.io.readers.geometry import Axis, Geometry
 from glunet.io.readers.stack import Shape, Stack, arrange
@@ -12,7 +14,7 @@ from glunet.io.readers.stack import Shape, Stack, arrange
 def read(path: Path, shape: Shape | None, key: str | None, files: ExitStack) -> Stack:
     site, K = model.read(path)
     domain = site["domain"]
-    along = zip(domain["origin"], domain["size"], domain["cells"], strict=True)
-    columns, rows = (Axis(False, start + length / count / 2, length / count) for start, length, count in along)
+    (west, south), (dx, dy) = domain["origin"], np.divide(domain["size"], domain["cells"])
+    rows, columns = Axis(True, south + dy / 2, dy), Axis(False, west + dx / 2, dx)
     geometry = Geometry(rows, columns, transposed=False, crs=domain.get("crs"), units=site["units"], binding=True)
-    return replace(arrange(K, shape, "cells"), geometry=geometry, site=site)
+    return replace(arrange(K[::-1], shape, "cells"), geometry=geometry, site=site)  # in MODFLOW's order
