@@ -119,7 +119,7 @@ class Case:
         assert match
         model, size, member, dropout = match.groups()
         if objection := NETWORKS[model].objection(self.problem):
-            raise InputError(f"cases.{self.name}.models: {model} {objection}.")
+            raise InputError(f"cases.{self.name}: {model} {objection}, and this target needs it. Choose another.")
         training = {**self.training.get(model, {}), **({"dropout": TRAINING_DROPOUT} if dropout else {})}
         return Variant(model, int(size) if size else None, self.seed + 1000 * int(member or 0), training)
 
@@ -181,7 +181,9 @@ def learns(variant: str) -> bool:
 def _complete(name: str, defaults: Settings, own: Settings) -> Case:
     settings = config.merge(defaults, own)
     source = settings.get("realisations")
-    problem, on_site = Problem.unread(settings), site_files.of(settings)
+    models = [path for path in _listed(source["files"]) if path.lower().endswith(".nam")] if source else []
+    problem = Problem.unread({"modflow": models} | settings if models else settings)  # each brings its conditions
+    on_site = site_files.of(settings)
     for key, path in on_site.items():
         _existing([str(path)], key)
     deferred = bool(source or not problem.simple or entries(settings).keys() - {"wells", "boundaries"})

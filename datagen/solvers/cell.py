@@ -21,12 +21,11 @@ class Cell:
     points       (point, 2)       the Gauss points on the unit square, k + 1 an axis
     values       (2, point, V)    ux and uy there, scaled so that ∫ K⁻¹ u·v = Σ K⁻¹ (values u)·(values v)
     divergence   (Q, V)           ∫ q ∇·v
+    squares      (Q,)             the mean of q² over the cell
     outflow      (Λ, V)           ∫ μ v·n over each face
     dual         (V, Λ + Q − 1)   velocities that have just one outflow, or one moment of ∇·v beyond the mean
     bilinear     (point, corner)  interpolation to the points
     corners      (2 × corner, V)  ux and uy at the corners
-    leak_values  (point, Q)       the pressure at the k × k Gauss points at which rivers and drains act
-    leak_shares  (point,)         their weights
     """
 
     def __init__(self, spacing: tuple[float, float], degree: int) -> None:
@@ -36,12 +35,11 @@ class Cell:
         self.values = self.velocity(self.points) * np.sqrt(weights * hx * hy)[:, None]
         self.corners = self.velocity(CORNERS).reshape(8, -1)
         self.bilinear = tabulate(basix.ufl.element("Q", "quadrilateral", 1), self.points)[0]
-        leak_points, self.leak_shares = quadrature("quadrilateral", degree - 1)
-        self.leak_values = self.pressure(leak_points)
 
         # The Piola map keeps fluxes, so these integrals are those on the unit square.
         _, d_dx, d_dy = velocity_element(degree).basix_element.tabulate(1, self.points)
         self.divergence = (self.pressure(self.points).T * weights) @ (d_dx[..., 0] + d_dy[..., 1])
+        self.squares = weights @ self.pressure(self.points) ** 2
         along, line_weights = quadrature("interval", degree)
         moments = legendre.legvander(2 * along[:, 0] - 1, degree - 1).T * line_weights
         faces = []
@@ -60,6 +58,10 @@ class Cell:
         """The basis of Q at points of the unit square, as (point, Q), with x fastest."""
         x, y = 2 * points.T - 1
         return legendre.legvander2d(y, x, [self.degree - 1] * 2)
+
+    def resistance(self, log_K: np.ndarray) -> np.ndarray:
+        """K⁻¹ (point, cell), from ln K on the nodes."""
+        return np.exp(-self.bilinear @ corner_values(log_K))
 
     def darcy(self, resistance: np.ndarray, velocity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pressure (Q, cell) and its trace (Λ, cell), both less the cell's mean, that drive a velocity (V, cell).

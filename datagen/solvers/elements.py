@@ -10,10 +10,13 @@ import numpy as np
 from glunet.core.errors import InputError
 from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
-from glunet.datagen.solvers.cell import Cell, corner_values
+from glunet.datagen.solvers.cell import Cell
 from glunet.datagen.solvers.medium import Medium
-from glunet.volumes.iteration import settle
-from glunet.volumes.two_point import Feedback, scheme_of
+from glunet.volumes.feedback import Feedback
+from glunet.volumes.iteration import NO_CONVERGENCE, settle
+from glunet.volumes.two_point import scheme_of
+
+MAX_MISFIT = 1e-4  # of the heads, between those that set the thickness and those that it gives
 
 
 class Coefficients(NamedTuple):
@@ -25,19 +28,18 @@ class Coefficients(NamedTuple):
 
 
 class State(NamedTuple):
-    """All that depends on the pressure. With it given, the problem is linear."""
+    """All that depends on the pressure. With it given, the problem is linear.
+
+    A leak that is `connected` draws its cell's mean pressure to the stage. One that is `levelled` also flattens the
+    pressure within the cell, or it would swing below the stage on the far side. The two are the same but at the very
+    end of a flowing reach: `levelled` is taken from finite volumes and then kept, since switching it is a jump, on
+    which an iteration could go back and forth for ever.
+    """
 
     thickness: np.ndarray  # (cell,)
-    connected: np.ndarray  # (point, entry): of the aquifer's leaks
+    connected: np.ndarray  # (entry,): of the aquifer's leaks
+    levelled: np.ndarray
     provisional: bool = False  # more states will follow, so a rough solve will do
-
-
-class Leakage(NamedTuple):
-    """At each of a leaky cell's points, supply − leakance × p flows in."""
-
-    cells: np.ndarray
-    leakance: np.ndarray  # (point, leaky cell)
-    supply: np.ndarray
 
 
 LinearSolve = Callable[[State], Coefficients]
@@ -71,53 +73,49 @@ class MixedElements(ABC):
         if self.arrays.unconfined.any() or np.isfinite(leaks.bed).any():
             return self._iterated(solve, medium)
         thickness = (self.arrays.top - self.arrays.bottom).ravel()
-        return solve(State(thickness, np.ones((self.degree**2, len(leaks.cell)), bool)))
+        return solve(State(thickness, *np.ones((2, len(leaks.cell)), bool)))
 
     def resistance(self, medium: Medium) -> np.ndarray:
         """K⁻¹ as (point, cell)."""
         if self.grid.at == "cells":
             return np.tile(np.exp(-medium.log_K.ravel()), (len(self.cell.points), 1))
-        return np.exp(-self.cell.bilinear @ corner_values(medium.log_K))
+        return self.cell.resistance(medium.log_K)
 
-    def leakage(self, aquifer: Aquifer, state: State) -> Leakage:
-        leaks = aquifer.leaks
-        cells, index = np.unique(leaks.cell, return_inverse=True)
-        conductance = np.outer(self.cell.leak_shares, leaks.conductance)
-        leakance, supply = np.zeros((2, self.degree**2, len(cells)))
-        np.add.at(leakance.T, index, (conductance * state.connected).T)
-        np.add.at(supply.T, index, (conductance * (leaks.stage - np.where(state.connected, 0, leaks.bed))).T)
-        return Leakage(cells, leakance, supply)
+    def leakage(self, aquifer: Aquifer, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of each cell: the leakance of its mean pressure, that of the rest, and the supply at a pressure of zero."""
+        leaks, count = aquifer.leaks, len(state.thickness)
+        supply = leaks.stage - np.where(state.connected, 0, leaks.bed)
+        parts = state.connected, state.levelled, supply
+        of_mean, of_rest, supply = (np.bincount(leaks.cell, leaks.conductance * part, count) for part in parts)
+        return of_mean, of_rest, supply
 
     def _iterated(self, solve: LinearSolve, medium: Medium) -> Coefficients | None:
-        """Picard's iteration, which finite volumes start, and turn nearly into Newton's.
-
-        The unknowns are each cell's mean pressure, and then the departures from it at the leaks' points.
-        """
-        aquifer, scheme, count = medium.aquifer, scheme_of(medium.aquifer), self.load.shape[1]
-        free, leaky, K = aquifer.free.ravel(), aquifer.leaks.cell, scheme.ringed(medium.cell_K[None], 1.0)
+        """Picard's iteration on the cells' means. Finite volumes start it, and turn it nearly into Newton's."""
+        aquifer, arrays, scheme = medium.aquifer, self.arrays, scheme_of(medium.aquifer, shores=True)
+        free, unknown = aquifer.free.ravel(), scheme.inside(scheme.unknown[None]).ravel()
+        K = scheme.ringed(medium.cell_K[None], 1.0)
         feedback = Feedback(scheme, K)
 
-        def state_at(unknowns: np.ndarray) -> State:
-            means, departures = unknowns[:count], unknowns[count:].reshape(self.degree**2, len(leaky))
-            thickness = self.arrays.thickness(means.reshape(self.grid.cell_shape) + self.arrays.datum).ravel()
-            return State(np.where(free, thickness, 1), aquifer.connected((means[leaky] + departures)[None])[0])
-
-        def step(unknowns: np.ndarray, fields: np.ndarray, exact: bool) -> np.ndarray:
-            pressure = solve(state_at(unknowns[0])._replace(provisional=True)).pressure
-            means, departures = unknowns[0, :count], self.cell.leak_values[:, 1:] @ pressure[1:, leaky]
-            change = feedback(
-                means, np.where(scheme.inside(scheme.unknown[None]).ravel(), pressure[0] - means, 0), exact
-            )
-            return np.r_[change, departures.ravel() - unknowns[0, count:]][None]
-
-        start = scheme.first_guess()[None]
+        start = estimate = scheme.first_guess()[None]
         with suppress(InputError):  # the elements may converge all the same
-            heads, dry = scheme.solve(K)
-            start = start if dry[0] else heads
-        others = np.zeros(self.degree**2 * len(leaky))
-        bottom = np.where(
-            free & self.arrays.unconfined.ravel(), self.arrays.bottom.ravel() - self.arrays.datum, -np.inf
-        )
-        first = np.r_[scheme.inside(start).ravel(), others][None]
-        unknowns, dry = settle(step, first, np.r_[bottom, others - np.inf], np.r_[self.load[0], others], mix_from=1)
-        return None if dry[0] else solve(state_at(unknowns[0]))
+            estimate, dry = scheme.solve(K)
+            start = start if dry[0] else estimate
+        levelled = aquifer.connected(estimate[:, scheme.leak_cells])[0]
+
+        def state_at(means: np.ndarray) -> State:
+            thickness = arrays.thickness(means.reshape(self.grid.cell_shape) + arrays.datum).ravel()
+            return State(np.where(free, thickness, 1), aquifer.connected(means[:, aquifer.leaks.cell])[0], levelled)
+
+        def step(means: np.ndarray, fields: np.ndarray, exact: bool) -> np.ndarray:
+            pressure = solve(state_at(means)._replace(provisional=True)).pressure
+            return feedback(means, np.where(unknown, pressure[0] - means, 0), exact)
+
+        bottom = np.where(aquifer.free & arrays.unconfined, arrays.bottom - arrays.datum, -np.inf).ravel()
+        means, dry = settle(step, scheme.inside(start).reshape(1, -1), bottom, self.load[0], mix_from=1)
+        if dry[0]:
+            return None
+        solution = solve(state_at(means))
+        # The steps came through the finite volumes. This asks the elements alone.
+        if abs(solution.pressure[0] - means[0])[unknown].max(initial=0) > MAX_MISFIT * (abs(means).max() + 1e-6):
+            raise InputError(NO_CONVERGENCE)
+        return solution

@@ -38,7 +38,7 @@ class Faces(NamedTuple):
             given[side][along] = np.multiply(
                 [(start + end) / 2, (end - start) / 2, 0 * start][:degree], conductance > 0
             )
-            inflow[side, 0][along] = arrays.side_flux[side] * length * free
+            inflow[side, 0][along] = arrays.side_inflow[side] * free
             if arrays.fixed_sides[side]:
                 fixed[side][along] = True
             else:  # ∫ Pᵢ² along a face is its length over 2i + 1

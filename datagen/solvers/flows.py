@@ -33,7 +33,7 @@ def velocity_from(corners: np.ndarray, cell_pressure: np.ndarray, aquifer: Aquif
 
 
 def stacked(problem: Problem, K: np.ndarray, flows: list[Flow]) -> Solution:
-    """The flows as one solution. The maximum principle takes off what overshoot is left, about 1% at most."""
+    """The flows as one solution. The maximum principle takes off what overshoot is left."""
     arrays = {name: np.array([flow[name] for flow in flows]) for name in ARRAYS}
     problem.arrays.impose(arrays["output"][:, 0])
     for name in "cell_pressure", "well_pressure":

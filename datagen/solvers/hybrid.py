@@ -61,7 +61,7 @@ class Traces:
         from a velocity that is summed step by step, since differences of the final λ would be all rounding.
         """
         system, cells = self.system, self.cells
-        cells.update(state.thickness, self.elements.leakage(self.aquifer, state))
+        cells.update(state.thickness, *self.elements.leakage(self.aquifer, state))
         if fresh := not self._near(state):
             self._assemble(state)
         flow, residual = self._response()

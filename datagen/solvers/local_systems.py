@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from glunet.datagen.solvers.cell import Cell, corner_values
-from glunet.datagen.solvers.elements import Coefficients, Leakage
+from glunet.datagen.solvers.cell import Cell
+from glunet.datagen.solvers.elements import Coefficients
 from glunet.datagen.solvers.medium import Medium
 
 MAX_CELL_CONTRAST = 1e4  # of K⁻¹ among the points of a cell. Only one that could not be split far enough has more
@@ -45,7 +45,7 @@ class LocalSystems:
         if medium.grid.at == "cells":
             self.K, relative = medium.K.ravel(), np.ones((len(cell.points), 1))
         else:
-            resistance = np.exp(-cell.bilinear @ corner_values(medium.log_K))
+            resistance = cell.resistance(medium.log_K)
             self.K = 1 / resistance.max(axis=0)
             relative = np.maximum(resistance * self.K, 1 / MAX_CELL_CONTRAST)
         along_axes = np.broadcast_arrays(relative, relative / medium.aquifer.problem.arrays.anisotropy.ravel())
@@ -63,23 +63,23 @@ class LocalSystems:
         for i, row in enumerate(np.split(self.unit_lower, np.cumsum(range(1, len(cell.outflow))))):
             row -= np.einsum("qc,qjc->jc", G[:, i], self.lift[:, : i + 1])
 
-    def update(self, thickness: np.ndarray, leakage: Leakage) -> None:
+    def update(self, thickness: np.ndarray, of_mean: np.ndarray, of_rest: np.ndarray, supply: np.ndarray) -> None:
+        """With the cells' `leakage`. L is diagonal."""
         self.conductance = self.free * self.K * thickness
-        self.leaky, values = leakage.cells, self.cell.leak_values
-        self.leakance = np.einsum("pi,pj,pc->ijc", values, values, leakage.leakance)  # L
-        self.supply = values.T @ leakage.supply
-        self.leaky_S = self._of_leaky(self.S) * self.conductance[self.leaky]
-        self.leaky_inverse = invert(self.leaky_S + self.leakance)
+        self.leaky = leaky = np.flatnonzero((of_mean > 0) | (of_rest > 0) | (supply != 0))
+        self.leakance, self.supply = np.outer(self.cell.squares, of_rest[leaky]), supply[leaky]
+        self.leakance[0] = of_mean[leaky]
+        self.leaky_S = self._of_leaky(self.S) * self.conductance[leaky]
+        self.leaky_inverse = invert(self.leaky_S + np.eye(len(self.S))[..., None] * self.leakance)
 
     def lower(self) -> np.ndarray:
         """The lower triangles of the cells' matrices in λ, row by row.
 
         With P λ the pressure in a cell that does not leak, one that does gains Pᵀ S (S + L)⁻¹ L P.
         """
-        lower = self.unit_lower * self.conductance
-        P = self._of_leaky(self.lift).copy()
+        lower, P = self.unit_lower * self.conductance, self._of_leaky(self.lift)
         P[0, 0] += 1
-        inner = np.einsum("ijc,jkc,klc->ilc", self.leaky_S, self.leaky_inverse, self.leakance)
+        inner = np.einsum("ijc,jkc->ikc", self.leaky_S, self.leaky_inverse) * self.leakance
         gain = np.einsum("iac,ibc->abc", P, np.einsum("ijc,jbc->ibc", inner, P))
         lower[:, self.leaky] += gain[np.tril_indices(len(gain))]
         return lower
@@ -90,11 +90,9 @@ class LocalSystems:
         pressure = product(self.lift, rises)
         if load is not None:
             pressure += product(self.inverse_S, load / np.where(self.free, self.conductance, 1))
-        if len(self.leaky):
-            whole = pressure[:, self.leaky]
-            whole[0] += traces[0, self.leaky]
-            inflow = (0 if load is None else self.supply) - np.einsum("ijc,jc->ic", self.leakance, whole)
-            pressure[:, self.leaky] += np.einsum("ijc,jc->ic", self.leaky_inverse, inflow)
+        inflow = -self.leakance * pressure[:, self.leaky]
+        inflow[0] += (0 if load is None else self.supply) - self.leakance[0] * traces[0, self.leaky]
+        pressure[:, self.leaky] += np.einsum("ijc,jc->ic", self.leaky_inverse, inflow)
         force = self.cell.divergence.T @ pressure - self.cell.outflow.T @ rises
         velocity = np.empty_like(force)
         for inverse, block in zip(self.inverse_mass, self.blocks, strict=True):

@@ -13,17 +13,17 @@ import numpy as np
 
 from glunet.core.arrays import Arrays, cells_at_nodes, node_footprint, sum_at_nodes
 from glunet.core.conditions import Well
-from glunet.core.grid import ALONG, Grid, Span
+from glunet.core.grid import ALONG, SIDES, Grid
 from glunet.core.potential import (
-    REACH,
     K_between,
     cell_of,
     images,
+    is_narrow,
     isotropic,
     local_K,
     mean_potentials,
-    narrow_wells,
     nearer_sides,
+    nodes_around,
     potential,
     surroundings,
 )
@@ -65,48 +65,51 @@ class Rim:
 
 
 class NearWells:
-    def __init__(self, site: Problem, degree: int) -> None:
-        problem, self.stretch = isotropic(site)
-        self.grid, self.wells, self.arrays = problem.grid, problem.wells, site.arrays
-        narrow = narrow_wells(problem)
-        self.defects = {i: Patch(problem, i).defect(degree) for i, well in enumerate(self.wells) if well in narrow}
+    def __init__(self, problem: Problem, degree: int) -> None:
+        self.grid, self.wells, self.arrays = problem.grid, problem.wells, problem.arrays
+        self.stretched = {
+            i: isotropic(problem, well) for i, well in enumerate(self.wells) if is_narrow(well, self.grid)
+        }
+        self.defects = {i: Patch(stretched, i).defect(degree) for i, (stretched, _) in self.stretched.items()}
 
     def correct(self, flow: Flow, medium: Medium) -> None:
         if not self.defects:
             return
-        grid, arrays, K = self.grid, self.arrays, medium.permeability() / self.stretch
-        if grid.at == "cells":
-            K[medium.aquifer.fixed] = LAKE * K.max()
-        at_nodes = K if grid.at == "nodes" else cells_at_nodes(K) / cells_at_nodes(np.ones_like(K))
-        in_wells = np.array([local_K(K[None], grid, well)[0] for well in self.wells])
+        arrays, aquifer, K = self.arrays, medium.aquifer, medium.permeability()
+        heads, nodal, thickness = flow["well_pressure"], flow["output"][0], arrays.thickness(flow["cell_pressure"])
+        if per_cell := self.grid.at == "cells":  # then a step in thickness is a contact like any other
+            K = K * np.where(aquifer.free, thickness, 0)
+            K[aquifer.fixed] = LAKE * K.max()
+        at_nodes = cells_at_nodes(K) / cells_at_nodes(np.ones_like(K)) if per_cell else K
+        in_wells = np.array([local_K(K[None], self.grid, well)[0] for well in self.wells])
         centres = np.array([well.centre for well in self.wells])
-        heads, nodal = flow["well_pressure"], flow["output"][0]
-        free_nodes = cells_at_nodes(medium.aquifer.fixed) == 0
+        free_nodes = cells_at_nodes(aquifer.fixed) == 0
         # The elements give a cell one thickness. What they add to its mean pressure is thus a rise of the potential.
-        cells = {i: cell_of(grid, self.wells[i]) for i in self.defects}
-        thickness = arrays.thickness(flow["cell_pressure"])
+        cells = {i: cell_of(self.grid, self.wells[i]) for i in self.defects}
         for i, cell in cells.items():
             mean = flow["cell_pressure"][cell]
             heads[i] = arrays.raised(mean, thickness[cell] * (heads[i] - mean), cell)
+
         for i, defect in self.defects.items():
-            well, others = self.wells[i], list(defect.in_wells)
+            (problem, stretch), cell, others = self.stretched[i], cells[i], list(defect.in_wells)
+            grid, well = problem.grid, problem.wells[i]
+            rate = well.rate * stretch * (thickness[cell] if per_cell else 1)
             ((own,), (strengths,)) = surroundings(K[None], grid, well)
             in_itself = defect.in_itself + strengths @ defect.in_images
-            if grid.at == "nodes" and K[defect.nodes].all():
+            if not per_cell and K[defect.nodes].all():
                 departure = np.log(K[defect.nodes] / own).clip(-MAX_DEPARTURE, MAX_DEPARTURE)
                 in_itself += (defect.sensitivity * departure).sum()
-            heads[i] = arrays.raised(heads[i], well.rate * in_itself / own, cells[i])
+            heads[i] = arrays.raised(heads[i], rate * in_itself / own, cell)
 
-            (scale,) = K_between(K[None], grid, well, own[None], in_wells[others], *centres[others].T)
-            misses = np.array([*defect.in_wells.values()])
-            heads[others] = arrays.raised(heads[others], well.rate * misses / scale, cells[i])
+            (scale,) = K_between(K[None], grid, well, own[None], in_wells[others], *(centres[others] * (1, stretch)).T)
+            heads[others] = arrays.raised(heads[others], rate * np.array([*defect.in_wells.values()]) / scale, cell)
 
             rows, columns = np.mgrid[defect.nodes].reshape(2, -1)
             x, y = columns * grid.spacing[0], rows * grid.spacing[1]
             (scale,) = K_between(K[None], grid, well, own[None], at_nodes[rows, columns], x, y)
             misses = defect.at_nodes + np.tensordot(strengths, defect.images_at_nodes, axes=1)
             misses = (misses * free_nodes[defect.nodes]).ravel()
-            nodal[rows, columns] = arrays.raised(nodal[rows, columns], well.rate * misses / scale, cells[i])
+            nodal[rows, columns] = arrays.raised(nodal[rows, columns], rate * misses / scale, cell)
         flow["dry"] = np.array(any(arrays.is_dry(heads[i], cell) for i, cell in cells.items()))
 
 
@@ -116,8 +119,7 @@ class Patch:
     def __init__(self, whole: Problem, index: int) -> None:
         grid, well = whole.grid, whole.wells[index]
         self.whole, self.well = whole, well
-        columns, rows = _around(grid, well.x, axis=0), _around(grid, well.y, axis=1)
-        self.nodes = rows, columns
+        self.nodes = rows, columns = nodes_around(grid, well)
         self.x = np.arange(columns.start, columns.stop) * grid.spacing[0]
         self.y = np.arange(rows.start, rows.stop) * grid.spacing[1]
         self.exact = potential(whole, well, self.x, self.y[:, None])
@@ -128,8 +130,9 @@ class Patch:
         conditions.append(self._moved(well, rate=1.0))
         ny, nx = grid.node_shape
         on_boundary = columns.start == 0, columns.stop == nx, rows.start == 0, rows.stop == ny
+        fixed = [side.side for side in whole.sides]
         # A wall stays one if the potential has an image in it.
-        walls = [side for side in nearer_sides(grid, well) if on_boundary[side] and not whole.arrays.fixed_sides[side]]
+        walls = [side for side in nearer_sides(grid, well) if on_boundary[side] and SIDES[side] not in fixed]
         conditions += [Rim(side, tuple(self.exact[along])) for side, along in enumerate(ALONG) if side not in walls]
         size, cells = (np.ptp(self.x), np.ptp(self.y)), (len(self.x) - 1, len(self.y) - 1)
         self.problem = Problem.of(Grid(size, cells, "cells"), conditions)
@@ -187,11 +190,3 @@ class Patch:
     def _moved(self, well: Well, rate: float) -> Well:
         x, y = self.x[0], self.y[0]
         return Well((well.x[0] - x, well.x[1] - x), (well.y[0] - y, well.y[1] - y), rate)
-
-
-def _around(grid: Grid, span: Span, axis: int) -> slice:
-    """The nodes of one axis within reach of a well."""
-    reach, h = REACH * max(grid.spacing), grid.spacing[axis]
-    first = math.floor(round((span[0] - reach) / h, 9))
-    last = math.ceil(round((span[1] + reach) / h, 9))
-    return slice(max(first, 0), min(last, grid.cells[axis]) + 1)

@@ -32,7 +32,7 @@ class Recovery:
             level = pressure[0, region].mean() + datum
             pressure[0, region] -= level
             traces[:: self.degree, region] -= level
-        leakage = self.cell.leak_shares @ aquifer.leaks.inflow(self.cell.leak_values @ pressure[:, aquifer.leaks.cell])
+        leakage = aquifer.leaks.inflow(pressure[0, aquifer.leaks.cell])
 
         output = np.empty((3, *self.grid.node_shape))
         output[0] = self._nodal_pressure(traces, medium) + datum

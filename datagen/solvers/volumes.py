@@ -1,6 +1,7 @@
 """MODFLOW's scheme as a forward model. It needs no dolfinx, and solves many fields at once."""
 
 import math
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -10,7 +11,7 @@ from glunet.core.budget import budget
 from glunet.core.conditions.wells import MEAN_DISTANCE, Well
 from glunet.core.grid import ALONG
 from glunet.core.inactive import Aquifer
-from glunet.core.potential import cell_of
+from glunet.core.potential import cell_of, isotropic, nodes_around, potential, stretch_at
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import Solution
@@ -18,7 +19,7 @@ from glunet.datagen.solvers.coarsening import coarsened
 from glunet.datagen.solvers.flows import Flow, dry_flow, stacked, velocity_from
 from glunet.datagen.solvers.medium import Medium
 from glunet.volumes import two_point
-from glunet.volumes.two_point import scheme_of, well_cells
+from glunet.volumes.two_point import scheme_of, well_cells, within_a_cell
 
 PEACEMAN = 0.14  # times a cell's diagonal: the distance from a well at which the head is the cell's
 BAND_AT_ONCE = 2**19  # cells × the shorter side, of all fields in a batch: their factors stay in the cache
@@ -66,7 +67,7 @@ def solve(aquifer: Aquifer, cell_K: np.ndarray) -> dict[str, np.ndarray]:
     along_x, along_y = faces = scheme.faces(K, heads)
     flux_x, flux_y = scheme.fluxes(faces)
     for side, along in enumerate(ALONG):
-        inflow = arrays.side_flux[side] * grid.spacing[1 - side // 2] * aquifer.free[along]
+        inflow = arrays.side_inflow[side] * aquifer.free[along]
         (flux_x, flux_y)[side // 2][along] += -inflow if side % 2 else inflow
     pressure = np.where(aquifer.active, scheme.inside(heads) + arrays.datum, np.nan)
 
@@ -83,6 +84,9 @@ def solve(aquifer: Aquifer, cell_K: np.ndarray) -> dict[str, np.ndarray]:
     output[:, 0] = sum_at_nodes(corners * weights) / np.where(total > 0, total, np.nan) + arrays.datum
     q = np.stack(np.broadcast_arrays(qx[:, None] / grid.spacing[1], qy[:, :, None] / grid.spacing[0]), axis=1)
     output[:, 1:] = velocity_from(q, pressure, aquifer)
+
+    for cell, nodes, shift in _off_centre(aquifer.problem):
+        output[:, 0, *nodes] = arrays.raised(output[:, 0, *nodes], shift / cell_K[:, *cell, None, None], cell)
 
     in_wells = np.empty((len(K), len(aquifer.problem.wells)))
     for i, well in enumerate(aquifer.problem.wells):
@@ -112,9 +116,26 @@ def _head_in(well: Well, aquifer: Aquifer, K: np.ndarray, pressure: np.ndarray) 
         return head
     # Along y, stretch the rock until it is isotropic.
     cell = cell_of(grid, well)
-    stretch = np.broadcast_to(arrays.anisotropy, grid.cell_shape)[cell] ** -0.5
+    stretch = stretch_at(aquifer.problem, well)
     radius = MEAN_DISTANCE * (well.extent[0] + stretch * well.extent[1]) / 2
     reach = PEACEMAN * math.hypot(grid.spacing[0], stretch * grid.spacing[1])
     return arrays.raised(
         head, well.rate * stretch * max(math.log(reach / radius), 0) / (2 * math.pi * K[:, *cell]), cell
     )
+
+
+@lru_cache(maxsize=4)
+def _off_centre(problem: Problem) -> list[tuple[tuple[int, int], tuple[slice, slice], np.ndarray]]:
+    """A small well acts at its cell's centre. For each: that cell, the nodes nearby, and what its true place adds."""
+    shifts = []
+    for i, given in enumerate(problem.wells):
+        if given.rate and within_a_cell(given, problem.grid):
+            stretched, stretch = isotropic(problem, given)
+            well, (hx, hy) = stretched.wells[i], stretched.grid.spacing
+            (row, column), nodes = cell_of(problem.grid, given), nodes_around(stretched.grid, well)
+            dx, dy = (column + 0.5) * hx - well.centre[0], (row + 0.5) * hy - well.centre[1]
+            centred = Well((well.x[0] + dx, well.x[1] + dx), (well.y[0] + dy, well.y[1] + dy), well.rate)
+            rows, columns = np.mgrid[nodes]
+            true, taken = (potential(stretched, each, columns * hx, rows * hy) for each in (well, centred))
+            shifts.append(((row, column), nodes, well.rate * stretch * (true - taken)))
+    return shifts

@@ -123,6 +123,11 @@ class Arrays:
         """∫ f × the hat function of each node."""
         return sum_at_nodes(self.corner_sources)
 
+    @property
+    def side_inflow(self) -> np.ndarray:
+        """Through each face of each side, from its flux."""
+        return self.side_flux * np.repeat(self.grid.spacing[::-1], 2)
+
     @cached_property
     def open_sides(self) -> tuple[bool, ...]:
         """Whether water crosses each side."""

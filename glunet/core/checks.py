@@ -15,6 +15,8 @@ AQUIFER = "the aquifer: outside domain.outline, or where its top or bottom has n
 def check_site(problem: Problem) -> None:
     if not problem.arrays.active.any():
         raise InputError("aquifer: its top or its bottom has no data in any cell of the outline.")
+    if not np.isnan(problem.arrays.fixed_head[problem.arrays.active]).any():
+        raise InputError("fixed_heads: they cover all of the aquifer, so there is nothing to solve.")
     _check_layer(problem)
     _check_wells(problem)
     _check_sides(problem)
@@ -61,10 +63,10 @@ def _check_sides(problem: Problem) -> None:
     arrays, grid = problem.arrays, problem.grid
     index = np.arange(arrays.active.size).reshape(grid.cell_shape)
     for side, (name, along) in enumerate(zip(SIDES, ALONG, strict=True)):
-        if arrays.open_sides[side] and not arrays.active[along].any():
+        if arrays.open_sides[side] and not (arrays.active & np.isnan(arrays.fixed_head))[along].any():
             raise InputError(
-                f"boundaries.{name}: no cell of the aquifer touches that side of the domain. For a head along the "
-                "outline, give fixed_heads or a river."
+                f"boundaries.{name}: no cell of the aquifer, outside fixed heads, touches that side of the domain. "
+                "For a head along the outline, give fixed_heads or a river."
             )
         pressure = (arrays.side_pressure[side][1:] + arrays.side_pressure[side][:-1]) / 2
         _check_above_bottom(problem, f"boundaries.{name}.pressure", pressure, index[along])
@@ -77,18 +79,20 @@ def _check_features(problem: Problem) -> None:
         for i, feature in enumerate(each for each in problem.conditions if isinstance(each, CONDITIONS[key])):
             if feature.name not in inside and getattr(feature, "conductance", None) != 0:
                 raise InputError(
-                    f"{key}[{i}] ({feature.name}): no part of it lies in the aquifer. The domain has {grid.extent}: "
-                    "check its coordinates against that, and against the outline."
+                    f"{key}[{i}] ({feature.name}): no part of it lies in the aquifer, outside other fixed heads. The "
+                    f"domain has {grid.extent}: check its coordinates against that, and against the outline."
                 )
             if key == "fixed_heads":
                 cells = np.flatnonzero(feature.cells.on(grid))
-                _check_above_bottom(problem, f"{key}[{i}].pressure", np.full(len(cells), feature.pressure), cells)
+                least = np.full(len(cells), np.nextafter(feature.pressure, -np.inf))  # a cell needs some water
+                _check_above_bottom(problem, f"{key}[{i}].pressure", least, cells)
 
 
 def _check_above_bottom(problem: Problem, key: str, pressure: np.ndarray, cells: np.ndarray) -> None:
     bottom = problem.arrays.bottom.flat[cells]
-    for i in np.flatnonzero(problem.arrays.unconfined.flat[cells] & (pressure < bottom)):
+    if (below := problem.arrays.unconfined.flat[cells] & (pressure < bottom)).any():
+        i = below.argmax()
         raise InputError(
-            f"{key}: at {problem.grid.place_of_cell(cells[i])} it is {pressure[i]:g}, below aquifer.bottom, "
-            f"{bottom[i]:g}. Measure both from one datum."
+            f"{key}: at {problem.grid.place_of_cell(cells[i])} it is {round(pressure[i], 12) + 0:g}, not above "
+            f"aquifer.bottom, {bottom[i]:g}. Measure both from one datum."
         )

@@ -105,7 +105,7 @@ def _only_case(config: Mapping[str, Any]) -> Any:
 
 
 def _complaint(error: Any) -> str:
-    if "description" in error.schema:
+    if "description" in error.schema and error.validator not in ("maximum", "minimum"):
         return f"{error.instance!r} will not do: {error.schema['description']}"
     if error.validator == "maximum":
         return f"{error.instance:,} is above the limit of {error.validator_value:,}"

@@ -76,7 +76,7 @@ class Aquifer:
         return np.flatnonzero(self.free & np.isnan(self.problem.arrays.recharge))
 
     def connected(self, pressure: np.ndarray) -> np.ndarray:
-        """Whether each of the `leaks` is, at pressures (field, point, entry)."""
+        """Whether each of the `leaks` is, at pressures (field, entry)."""
         regions = self.regions.ravel()[self.leaks.cell]
         return self.leaks.connected(pressure, [regions == region for region in self.perched])
 
@@ -128,10 +128,11 @@ def _around_zeros(permeable: np.ndarray, problem: Problem) -> Aquifer:
 
 
 def features_in(active: np.ndarray, problem: Problem) -> set[str]:
-    """The names of the rivers, drains and fixed heads that have a cell in a mask."""
+    """The names of the rivers, drains and fixed heads that act in a mask of cells."""
     arrays = problem.arrays
-    fixed = arrays.fixed_feature[active & ~np.isnan(arrays.fixed_head)]
-    return {arrays.names[feature] for feature in np.union1d(fixed, arrays.leaks.within(active).feature)}
+    free = active & np.isnan(arrays.fixed_head)
+    features = np.union1d(arrays.fixed_feature[active & ~free], arrays.leaks.within(free).feature)
+    return {arrays.names[feature] for feature in features}
 
 
 def _connected(active: np.ndarray, problem: Problem, cut_by_zeros: bool) -> Aquifer:
@@ -148,7 +149,7 @@ def _connected(active: np.ndarray, problem: Problem, cut_by_zeros: bool) -> Aqui
 
     sources, holding = arrays.cell_sources * free, active & ~free
     for side, along in enumerate(ALONG):
-        sources[along] += arrays.side_flux[side] * problem.grid.spacing[1 - side // 2] * free[along]
+        sources[along] += arrays.side_inflow[side] * free[along]
         holding[along] |= free[along] & (arrays.side_conductance[side] > 0)
     leaks = arrays.leaks.within(free)
     has_bed = np.isfinite(leaks.bed)

@@ -19,11 +19,11 @@ from glunet.core.potential import (
     K_between,
     cell_of,
     images,
+    is_narrow,
     isotropic,
     local_K,
     locate,
     mean_potentials,
-    narrow_wells,
     potential,
     surroundings,
 )
@@ -38,15 +38,16 @@ class Nearby(NamedTuple):
     """The points near a narrow well, and how far bilinear interpolation overstates its potential at them."""
 
     well: Well
+    grid: Grid  # both with y stretched
+    stretch: float
     points: np.ndarray  # (point,) indices
     excess: np.ndarray  # (point,)
     image_excess: np.ndarray  # (image, point)
 
 
-def at_points(site: Problem, K: np.ndarray, output: np.ndarray, points: Points) -> np.ndarray:
+def at_points(problem: Problem, K: np.ndarray, output: np.ndarray, points: Points) -> np.ndarray:
     """p, ux and uy (n, 3, y, x) at points, as (n, 3, point) in float64."""
-    (problem, stretch), arrays = isotropic(site), site.arrays
-    grid, points = problem.grid, tuple((x, stretch * y) for x, y in points)
+    grid, arrays = problem.grid, problem.arrays
     active = None if K.all() and arrays.active.all() else active_cells(K, grid) & arrays.active
     if active is not None and grid.at == "cells":
         K = K * active
@@ -64,11 +65,11 @@ def at_points(site: Problem, K: np.ndarray, output: np.ndarray, points: Points) 
     base = np.take_along_axis(values[:, 0], bilinear.argmax(axis=0)[None, None], axis=1)
     rises = np.where(weights > 0, weights * (values[:, 0] - base), 0)  # a corner without weight may have no pressure
     pressure = base[:, 0] + rises.sum(axis=1)
-    for well, near, excess, image_excess in _nearby(problem, points):
-        own, strengths = surroundings(K, grid, well)
-        scale = K_between(K, grid, well, own, K_at(K, grid, x[near], y[near]), x[near], y[near])
+    for well, stretched, stretch, near, excess, image_excess in _nearby(problem, points):
+        own, strengths = surroundings(K, stretched, well)
+        scale = K_between(K, stretched, well, own, K_at(K, grid, x[near], y[near]), x[near], stretch * y[near])
         overstated = well.rate * stretch * (excess + strengths @ image_excess) / scale
-        pressure[:, near] = arrays.raised(pressure[:, near], -overstated, cell_of(grid, well))
+        pressure[:, near] = arrays.raised(pressure[:, near], -overstated, cell_of(stretched, well))
     np.clip(pressure, *arrays.pressure_bounds, out=pressure)
     fixed = _on_fixed_sides(problem, x, y)
     pressure = np.where(np.isnan(fixed + pressure), pressure, fixed)
@@ -103,25 +104,30 @@ def within_reach(grid: Grid, well: Well, x: np.ndarray | float, y: np.ndarray | 
 
 @lru_cache(maxsize=4)
 def _nearby(problem: Problem, points: Points) -> list[Nearby]:
-    grid, found = problem.grid, []
-    x, y = np.array(points, float).T
-
-    def excess(source: Well, near: np.ndarray) -> np.ndarray:
-        rows, columns, t, s = _corners(grid, x[near], y[near])
-        at_corners = potential(problem, source, columns * grid.spacing[0], rows * grid.spacing[1])
-        return (_weights(t, s) * at_corners).sum(axis=0) - potential(problem, source, x[near], y[near])
-
-    for well in narrow_wells(problem):
+    found = []
+    for i, given in enumerate(problem.wells):
+        if not is_narrow(given, problem.grid):
+            continue
+        stretched, stretch = isotropic(problem, given)
+        grid, well, (x, y) = stretched.grid, stretched.wells[i], (np.array(points) * (1, stretch)).T
         if len(near := np.flatnonzero(within_reach(grid, well, x, y))):
-            of_images = [excess(each.well, near) * each.reaches(well, x[near], y[near]) for each in images(grid, well)]
-            found.append(Nearby(well, near, excess(well, near), np.reshape(of_images, (-1, len(near)))))
+            x, y = x[near], y[near]
+            of_images = [_excess(stretched, each.well, x, y) * each.reaches(well, x, y) for each in images(grid, well)]
+            excess = _excess(stretched, well, x, y)
+            found.append(Nearby(well, grid, stretch, near, excess, np.reshape(of_images, (-1, len(near)))))
     return found
+
+
+def _excess(problem: Problem, source: Well, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    rows, columns, t, s = _corners(problem.grid, x, y)
+    at_corners = potential(problem, source, columns * problem.grid.spacing[0], rows * problem.grid.spacing[1])
+    return (_weights(t, s) * at_corners).sum(axis=0) - potential(problem, source, x, y)
 
 
 @lru_cache(maxsize=4)
 def _well_weights(problem: Problem) -> list[tuple[tuple[slice, slice], np.ndarray, list[tuple[Well, float]]]]:
     """For each well: its nodes, their weights, and how much those overstate the potential of each narrow neighbour."""
-    grid, sources, table = problem.grid, narrow_wells(problem), []
+    grid, sources, table = problem.grid, [well for well in problem.wells if is_narrow(well, problem.grid)], []
     for well in problem.wells:
         nodes, weights = node_footprint(grid, well.x, well.y)
         rows, columns = np.mgrid[nodes]

@@ -32,12 +32,12 @@ class Leaks(NamedTuple):
         return self.conductance * (self.stage - np.maximum(pressure, self.bed))
 
     def connected(self, pressure: np.ndarray, perched: list[np.ndarray]) -> np.ndarray:
-        """Whether each entry is, at the pressures (field, point, entry) of an iteration.
+        """Whether each entry is, at the pressures (field, entry) of an iteration.
 
         Each mask of `perched` has entries that alone hold the head of their region. Were all of them cut off, the
         next system would be singular, so they then start again as connected.
         """
         connected = pressure > self.bed
         for entries in perched:
-            connected |= entries & ~connected[..., entries].any(axis=(1, 2), keepdims=True)
+            connected |= entries & ~connected[:, entries].any(axis=1, keepdims=True)
         return connected

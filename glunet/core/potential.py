@@ -3,6 +3,7 @@
 A unit rate raises the pressure by Φ / K, with Φ(x) = −(1/2π) × the mean of ln|x − x′| over the well's points x′.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -35,16 +36,25 @@ class Image(NamedTuple):
         return (self.towards[0] * (x - middle_x) <= slack) & (self.towards[1] * (y - middle_y) <= slack)
 
 
-@lru_cache(maxsize=8)
-def isotropic(problem: Problem) -> tuple[Problem, float]:
-    """A problem's wells and fixed sides, and the `stretch` of y that makes its rock isotropic with K / stretch."""
+def isotropic(problem: Problem, well: Well) -> tuple[Problem, float]:
+    """The wells and fixed sides, and the `stretch` of y that makes the rock at one well isotropic with K / stretch."""
     if problem.simple:
         return problem, 1.0
-    arrays, (lx, ly) = problem.arrays, problem.grid.size
-    stretch = float(np.median(np.broadcast_to(arrays.anisotropy, arrays.active.shape)[arrays.active])) ** -0.5
+    stretch = stretch_at(problem, well)
+    return _stretched(problem, stretch), stretch
+
+
+def stretch_at(problem: Problem, well: Well) -> float:
+    anisotropy = np.broadcast_to(problem.arrays.anisotropy, problem.grid.cell_shape)
+    return float(anisotropy[cell_of(problem.grid, well)]) ** -0.5
+
+
+@lru_cache(maxsize=8)
+def _stretched(problem: Problem, stretch: float) -> Problem:
+    lx, ly = problem.grid.size
     wells = [Well(well.x, (stretch * well.y[0], stretch * well.y[1]), well.rate) for well in problem.wells]
-    sides = [side for side in problem.sides if arrays.fixed_sides[SIDES.index(side.side)]]
-    return Problem.of(replace(problem.grid, size=(lx, stretch * ly)), [*wells, *sides]), stretch
+    sides = [side for side in problem.sides if side.fixed]
+    return Problem.of(replace(problem.grid, size=(lx, stretch * ly)), [*wells, *sides])
 
 
 def cell_of(grid: Grid, well: Well) -> tuple[int, int]:
@@ -53,8 +63,17 @@ def cell_of(grid: Grid, well: Well) -> tuple[int, int]:
     return int(row), int(column)
 
 
-def narrow_wells(problem: Problem) -> list[Well]:
-    return [well for well in problem.wells if well.rate and well.width_in_cells(problem.grid) < NARROW]
+def is_narrow(well: Well, grid: Grid) -> bool:
+    return bool(well.rate) and well.width_in_cells(grid) < NARROW
+
+
+def nodes_around(grid: Grid, well: Well) -> tuple[slice, slice]:
+    """The rows and columns of those within reach."""
+    reach, slices = REACH * max(grid.spacing), []
+    for (low, high), h, cells in zip((well.x, well.y), grid.spacing, grid.cells, strict=True):
+        first, last = math.floor(round((low - reach) / h, 9)), math.ceil(round((high + reach) / h, 9))
+        slices.append(slice(max(first, 0), min(last, cells) + 1))
+    return slices[1], slices[0]
 
 
 def nearer_sides(grid: Grid, well: Well) -> list[int]:
@@ -66,7 +85,7 @@ def potential(problem: Problem, well: Well, x: np.ndarray, y: np.ndarray) -> np.
     """Φ at points, with the well's images in the nearer side of each axis: opposite in a fixed side, else alike."""
     images = []
     for side, centre, length in zip(nearer_sides(problem.grid, well), well.centre, problem.grid.size, strict=True):
-        sign = -1 if problem.arrays.fixed_sides[side] else 1
+        sign = -1 if any(each.fixed and each.side == SIDES[side] for each in problem.sides) else 1
         images.append([(1, centre), (sign, 2 * (side % 2) * length - centre)])
     total = np.zeros(np.broadcast_shapes(np.shape(x), np.shape(y)))
     for sign_x, centre_x in images[0]:

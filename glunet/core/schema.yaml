@@ -75,8 +75,10 @@ $defs:
     description: a name is text of 1 to 100 characters, on one line
     type: string
     pattern: "^[^\\x00-\\x1f\\x7f]{1,100}$(?!\\n)"
+  values: {type: array, items: {type: number}}
   # A number, a raster, or the rows of an array.
   map:
+    description: a map is a number, the path of a raster, or {file, key, rows, transpose}
     type: [number, string, object, array]
     additionalProperties: false
     required: [file]
@@ -87,6 +89,7 @@ $defs:
       transpose: {type: boolean}
   # Points, or a GIS file. A stored problem has the `cells` of an area, and the `parts` of a path.
   place:
+    description: give a list of [x, y], the path of a GIS file, or {file, key}
     type: [array, string, object]
     items: {$ref: "#/$defs/pair"}
     additionalProperties: false
@@ -94,7 +97,7 @@ $defs:
     properties:
       file: {type: string}
       key: {type: string}
-      cells: {type: array}
+      cells: {type: array, items: {$ref: "#/$defs/values"}}
       parts: {type: array, minItems: 1, items: {type: array, minItems: 2, items: {$ref: "#/$defs/pair"}}}
 
   # What the training of any network takes. The workflow adds each network's own options, from the table of networks.
@@ -196,10 +199,28 @@ $defs:
             area: {$ref: "#/$defs/place"}
             pressure: {type: number}
       modflow: # the path of mfsim.nam, or in a stored problem what was read from it
-        type: [string, object]
-        additionalProperties: false
-        required: [features, cells]
-        properties: {features: {type: array}, cells: {type: array}}
+        description: give the path of mfsim.nam
+        oneOf:
+          - type: string
+          - type: object
+            additionalProperties: false
+            required: [features, cells]
+            properties:
+              cells: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/$defs/count"}}
+              features:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [name, package, rows, columns, level]
+                  properties:
+                    name: {type: string}
+                    package: {enum: [CHD, RIV, DRN, GHB]}
+                    rows: {$ref: "#/$defs/values"}
+                    columns: {$ref: "#/$defs/values"}
+                    level: {$ref: "#/$defs/values"}
+                    conductance: {$ref: "#/$defs/values"}
+                    bed: {$ref: "#/$defs/values"}
       field:
         type: object
         additionalProperties: false

@@ -87,6 +87,8 @@ def probes_in(problem: Problem, probes: Sequence[Sequence[float]]) -> tuple[Poin
             raise InputError(
                 f"monte_carlo.probes[{i}]: ({x:.10g}, {y:.10g}) lies outside the domain, which has {grid.extent}."
             )
+        if not problem.simple and not _touches_aquifer(problem, grid.to_local(0, x), grid.to_local(1, y)):
+            raise InputError(f"monte_carlo.probes[{i}]: ({x:.10g}, {y:.10g}) lies outside the aquifer. Move it.")
     x, y = 0.77 * grid.size[0], 0.6 * grid.size[1]
     if not points and not problem.simple:
         from glunet.core.inactive import Aquifer
@@ -96,6 +98,12 @@ def probes_in(problem: Problem, probes: Sequence[Sequence[float]]) -> tuple[Poin
         nearest = ((xs - x) ** 2 + (ys - y) ** 2).argmin()
         x, y = float(xs[nearest]), float(ys[nearest])
     return points or ((grid.to_map(0, x), grid.to_map(1, y)),)
+
+
+def _touches_aquifer(problem: Problem, x: float, y: float) -> bool:
+    column, row = (round(at / h, 9) for at, h in zip((x, y), problem.grid.spacing, strict=True))
+    rows, columns = (slice(max(math.ceil(at) - 1, 0), math.floor(at) + 1) for at in (row, column))
+    return bool(problem.arrays.active[rows, columns].any())
 
 
 def typed(value: Any, kind: Any) -> Any:

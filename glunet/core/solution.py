@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from glunet.core import interpolation
+from glunet.core.arrays import cells_at_nodes
 from glunet.core.budget import budget
 from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
@@ -42,14 +43,23 @@ class Solution:
     @cached_property
     def flux_x(self) -> np.ndarray:
         """(n, cells y, cells x + 1): volume per time through each face, along +x."""
-        ux = self.output[:, 1]
+        ux = self.output[:, 1] * self._thickness
         return self.problem.grid.spacing[1] * (ux[:, :-1] + ux[:, 1:]) / 2
 
     @cached_property
     def flux_y(self) -> np.ndarray:
         """(n, cells y + 1, cells x): the same along +y."""
-        uy = self.output[:, 2]
+        uy = self.output[:, 2] * self._thickness
         return self.problem.grid.spacing[0] * (uy[:, :, :-1] + uy[:, :, 1:]) / 2
+
+    @cached_property
+    def _thickness(self) -> np.ndarray | float:
+        """At the nodes."""
+        arrays = self.problem.arrays
+        if not arrays.has_thickness:
+            return 1.0
+        cells = np.nan_to_num(np.where(arrays.active, arrays.thickness(self.cell_pressure), 0), posinf=0)
+        return np.array([cells_at_nodes(each) for each in cells]) / np.maximum(cells_at_nodes(arrays.active), 1)
 
     @cached_property
     def well_pressure(self) -> np.ndarray:
@@ -65,11 +75,6 @@ class Solution:
     def dry(self) -> np.ndarray:
         """(n,): the water table fell to the bottom, so there is no steady flow at these rates."""
         return np.zeros(len(self), bool)
-
-    def __getitem__(self, fields: np.ndarray) -> "Solution":
-        return Solution(
-            self.problem, **{name: vars(self)[name][fields] for name in ("K", *ARRAYS) if name in vars(self)}
-        )
 
     def at(self, points: Sequence[tuple[float, float]]) -> np.ndarray:
         """(n, 3, point): p, ux and uy at points in map coordinates, which need not be nodes."""

@@ -23,7 +23,7 @@ from glunet.io.readers.stack import Stack, as_map, blame
 MAX_VALUES = 25_000_000  # of a file that is held whole, as all but a GeoTIFF are
 STRIP = 1 << 21  # pixels that are averaged at a time
 SLIVER = 1e-6  # of a pixel or a cell, whichever is smaller: such an overlap is only rounding
-NO_DATA, HUGE = -9999, 1e30  # the usual marks of no data, which files do not always declare
+NO_DATA, HUGE = (-9999, -32767, -32768, -99999), 1e30  # the usual marks of no data, which files do not always declare
 
 # The readers speak of K and of the commands' options.
 REWORDED = {
@@ -81,8 +81,8 @@ def read(entry: Any, grid: Grid, needed: np.ndarray | None = None) -> np.ndarray
     if np.isinf(values).any():
         x, y = (_centres(grid, axis)[i] for axis, i in enumerate(np.argwhere(np.isinf(values))[0][::-1]))
         raise InputError(
-            f"{raster.stack.name}: a value in the cell at {_point(grid, x, y)} is infinite, or is {NO_DATA} or beyond "
-            f"±{HUGE:g}, which can only mark no data. Declare it as the file's no-data value, or write NaN."
+            f"{raster.stack.name}: a value in the cell at {grid.place(x, y)} is infinite, or can only mark no data, "
+            f"as {NO_DATA[0]} or ±{HUGE:g} do. Declare it as the file's no-data value, or write NaN."
         )
     return values
 
@@ -178,7 +178,7 @@ def _check_cover(pixels: list[Pixels], grid: Grid, needed: np.ndarray) -> None:
         (west, east), (south, north) = (np.add(pixels[axis].span, grid.origin[axis]) for axis in (0, 1))
         degrees = not grid.contains((west, south)) and (np.abs([west, east, south, north]) <= [360, 360, 90, 90]).all()
         raise InputError(
-            f"it does not cover {_point(grid, points[0][column], points[1][row])}. It has x from {west:.10g} to "
+            f"it does not cover {grid.place(points[0][column], points[1][row])}. It has x from {west:.10g} to "
             f"{east:.10g} and y from {south:.10g} to {north:.10g}, and the domain has {grid.extent}. "
             "Export a larger part, or check domain.origin and the CRS."
             + " If its coordinates are degrees, reproject it."
@@ -200,7 +200,7 @@ def _average(raster: Oriented, pixels: list[Pixels], grid: Grid) -> np.ndarray:
 
     total, area = np.zeros((2, down.shape[0], across.shape[0]))
     for strip, values in _strips(raster.stack, rows, columns):
-        values[(abs(values) >= HUGE) | (values == NO_DATA)] = np.inf
+        values[(abs(values) >= HUGE) | np.isin(values, NO_DATA)] = np.inf
         missing, weights = np.isnan(values), down[:, strip]
         values[missing] = 0
         total += weights @ values @ across.T
@@ -236,7 +236,3 @@ def _used(overlaps: csc_array) -> slice:
 
 def _centres(grid: Grid, axis: int) -> np.ndarray:
     return (np.arange(grid.cells[axis]) + 0.5) * grid.spacing[axis]
-
-
-def _point(grid: Grid, x: float, y: float) -> str:
-    return f"({grid.to_map(0, x):.10g}, {grid.to_map(1, y):.10g})"

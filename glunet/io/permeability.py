@@ -15,7 +15,7 @@ from glunet.core.errors import InputError
 from glunet.core.grid import At, Grid
 from glunet.core.inactive import Aquifer
 from glunet.core.limits import LARGEST_K, MAX_CONTRAST, SMALLEST_K
-from glunet.core.problem import Problem, entries, for_field, has_conditions, in_words
+from glunet.core.problem import Problem, for_field, has_conditions, in_words
 from glunet.core.settings import FileSettings
 from glunet.io import crs, site
 from glunet.io.dataset import fields_at_once
@@ -106,8 +106,12 @@ class Fields:
         try:
             Aquifer.of(K, self.problem)
         except InputError as error:
-            default = " The wells are the paper's, in two corners, since no problem gives others."
-            raise InputError(f"{error}{default if self.default_wells and K.any() else ''}") from None
+            hint = ""
+            if self.default_wells and K.any():
+                hint = " The wells are the paper's, in two corners, since no problem gives others."
+            if self.problem.from_modflow:
+                hint = " If its rows are in MODFLOW's order, give --rows north."
+            raise InputError(f"{error}{hint}") from None
 
 
 @contextmanager
@@ -119,7 +123,7 @@ def open_fields(
     problem, _ = site.with_model(problem)
     on_disk = isinstance(source, str | PathLike)
     with open_file(Path(source), settings) if on_disk else nullcontext(Oriented.of(Stack.of(source), settings)) as file:
-        if file.stack.site and not _drives_a_flow(problem):
+        if file.stack.site and "modflow" not in problem:
             problem = site.joined(problem, file.stack.site)
         if "modflow" in problem and at == "nodes":
             raise InputError("--at nodes: a MODFLOW model takes K per cell. Leave that out.")
@@ -129,13 +133,10 @@ def open_fields(
         yield Fields(file, site.problem(for_field(placed, file.shape, at)), base, not has_conditions(problem))
 
 
-def _drives_a_flow(problem: Mapping[str, Any]) -> bool:
-    """If not, the K of a MODFLOW model comes with that model's conditions."""
-    return bool(entries(problem).keys() - {"aquifer", "outline"})
-
-
 def _base(stack: Stack, log: bool) -> float | None:
     """Of the logarithm that the values are, by the file's word or the user's."""
+    if stack.site and log:
+        raise InputError("a MODFLOW model holds K, but --log means ln K. Leave that out.")
     if stack.logarithm == "log" and not log:
         raise InputError("it calls the values a logarithm. Give --log if they are ln K, or name them 'log10 K' or 'K'.")
     if stack.logarithm == "log10":

@@ -11,8 +11,10 @@ import numpy as np
 from glunet.core.errors import InputError
 from glunet.core.grid import Grid
 from glunet.core.problem import Problem, entries
-from glunet.io import crs, places
+from glunet.io import crs, places, site_files
 from glunet.io.site_files import LAYER_MAPS, PLACES
+
+TIMES = {"s": "second", "min": "minute", "h": "hour", "d": "day", "yr": "year"}
 
 
 def problem(config: Mapping[str, Any]) -> Problem:
@@ -29,6 +31,8 @@ def problem(config: Mapping[str, Any]) -> Problem:
             layer[name] = cell_values(f"aquifer.{name}", layer[name], grid, needed)
             if name in ("top", "bottom"):
                 needed = needed & ~np.isnan(layer[name])
+        if np.ndim(layer.get("unconfined", False)):
+            layer["unconfined"] = cell_values("aquifer.unconfined", layer["unconfined"], grid, needed) > 0
     if "recharge" in config:
         read["recharge"] = cell_values("recharge", config["recharge"], grid, needed)
     for key in filter(config.__contains__, PLACES):
@@ -47,7 +51,13 @@ def cell_values(key: str, entry: Any, grid: Grid, needed: np.ndarray) -> Any:
 
 
 def with_model(config: Mapping[str, Any]) -> tuple[Mapping[str, Any], np.ndarray | None]:
-    """The settings with all that a MODFLOW model says in place of its path, and that model's K."""
+    """The settings with all that a MODFLOW model says in place of its path, and that model's K.
+
+    This comes first, and so also checks that the files exist.
+    """
+    for key, path in site_files.of(config).items():
+        if not path.exists():
+            raise InputError(f"{key}: there is no file {path}, seen from {Path.cwd()}.")
     if not isinstance(config.get("modflow"), str):
         return config, None
     from glunet.io.mf6 import model
@@ -79,6 +89,8 @@ def joined(config: Mapping[str, Any], model: Mapping[str, Any]) -> dict[str, Any
 def _agree(name: str, value: Any, own: Any) -> bool:
     if name == "crs":
         return crs.same(value, own)
+    if name == "time":
+        return value.lower().removesuffix("s") in (own.removesuffix("s"), TIMES[own])
     return bool(np.allclose(value, own, rtol=1e-9)) if isinstance(value, list) else crs.short_unit(value) == own
 
 
@@ -97,9 +109,9 @@ def _area(key: str, entry: Any, grid: Grid) -> np.ndarray:
     with _under(key):
         if not (isinstance(entry, Mapping) and "cells" in entry):
             return places.area(entry, grid)
-        if np.shape(entry["cells"]) != grid.cell_shape:
-            raise InputError(f"its cells have the shape {np.shape(entry['cells'])}, and the grid {grid.cell_shape}.")
-        return np.array(entry["cells"], float) > 0
+        if [len(row) for row in entry["cells"]] != [grid.cells[0]] * grid.cells[1]:
+            raise InputError(f"its cells are not those of a grid of the shape {grid.cell_shape}. Give a polygon.")
+        return np.array(entry["cells"]) > 0
 
 
 @contextmanager

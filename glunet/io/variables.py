@@ -29,7 +29,7 @@ VARIABLES = {
     "dry": ("the water table fell to the bottom", "1"),
     "estimated_error": ("the surrogate's relative velocity error", "1"),
     "unfamiliar": ("unlike the training data", "1"),
-    "solved": ("answered by finite elements", "1"),
+    "solved": ("answered by the solver", "1"),
 }
 STATISTICS = {"std": "standard deviation", "lower": "lower end of the interval", "upper": "upper end of the interval"}
 VARIABLES |= {

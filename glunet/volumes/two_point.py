@@ -30,11 +30,10 @@ LEAST_SLOPE = 0.3
 MAX_BAND = 100  # cells along the shorter axis. A wider grid is solved iteratively
 ROUGH, FINE = 1e-3, 1e-10  # the residual that is left then: of a step, which the next one mends, and of the adjoint
 WIDE_TOLERANCE = 1e-9  # of the heads then, since each digit costs the same
-MAX_DRIFT = 0.1  # of a thickness, beyond which `Feedback` makes its matrices again
 NEWTON_STEPS = 8  # a field that needs more is near the point of running dry, and its steps are mixed
 
 
-class Faces(NamedTuple):
+class Links(NamedTuple):
     """Between each cell and the next along one axis. `low` and `high` index those two."""
 
     low: tuple
@@ -58,17 +57,22 @@ class Matrix(NamedTuple):
 
 
 class TwoPoint:
-    """For the fields of one problem that share their inactive cells. K is (field, cell), as `ringed` gives it."""
+    """For the fields of one problem that share their inactive cells. K is (field, cell), as `ringed` gives it.
 
-    def __init__(self, aquifer: Aquifer) -> None:
+    With `shores`, a fixed head holds at the faces of its cell, as in the elements, and not at the centre.
+    """
+
+    def __init__(self, aquifer: Aquifer, shores: bool = False) -> None:
         self.aquifer, arrays, grid = aquifer, aquifer.problem.arrays, aquifer.problem.grid
         self.datum, (hx, hy), (ny, nx) = arrays.datum, grid.spacing, grid.cell_shape
         self.shape = ny + 2, nx + 2
         self.wide = min(nx, ny) > MAX_BAND
         self.pairs = [(np.s_[:, :-step], np.s_[:, step:]) for step in (1, nx + 2)]
-        self.halves = [self.ringed(aquifer.active * ratio / 2) for ratio in (hx / hy, hy / hx / arrays.anisotropy)]
-        self.top, self.bottom = self.ringed(arrays.top - self.datum, 1.0), self.ringed(arrays.bottom - self.datum)
-        self.unconfined = self.ringed(arrays.unconfined & aquifer.active)
+        resisting = aquifer.free if shores else aquifer.active
+        self.halves = [self.ringed(resisting * ratio / 2) for ratio in (hx / hy, hy / hx / arrays.anisotropy)]
+        self.top = self.ringed(np.where(resisting, arrays.top - self.datum, 1), 1.0)
+        self.bottom = self.ringed(np.where(resisting, arrays.bottom - self.datum, 0))
+        self.unconfined = self.ringed(arrays.unconfined & resisting)
         self.water_table = bool(self.unconfined.any())
 
         sources = np.nan_to_num(arrays.recharge)
@@ -80,13 +84,13 @@ class TwoPoint:
         beyond[1:-1, 1:-1][aquifer.active] = 0
         for side, along in enumerate(ALONG):
             length, stage = grid.spacing[1 - side // 2], arrays.side_stage[side] - self.datum
-            sources[along] += arrays.side_flux[side] * length
+            sources[along] += arrays.side_inflow[side]
             if conductance := arrays.side_conductance[side]:
                 given[along][1:-1] = (stage[1:] + stage[:-1]) / 2
                 beyond[along][1:-1][aquifer.free[along]] = 1 / (conductance * length)
         self.given, self.sources = given.ravel(), self.ringed(sources * aquifer.free)
-        beyond, active = beyond.reshape(1, -1), self.ringed(aquifer.active[None])
-        self.beyond = [np.where(active[i] | active[j], beyond[i] + beyond[j], np.inf) for i, j in self.pairs]
+        beyond, rock = beyond.reshape(1, -1), self.ringed(resisting[None])
+        self.beyond = [np.where(rock[i] | rock[j], beyond[i] + beyond[j], np.inf) for i, j in self.pairs]
 
         unknown = aquifer.free.copy()
         for region in aquifer.floating():  # only differences of head matter there, so one cell is pinned
@@ -127,7 +131,7 @@ class TwoPoint:
         def step(heads: np.ndarray, fields: np.ndarray, exact: bool) -> np.ndarray:
             nonlocal factors
             faces = self.faces(K[fields], heads)
-            connected = self.aquifer.connected(heads[:, None, self.leak_cells])[:, 0]
+            connected = self.aquifer.connected(heads[:, self.leak_cells])
             if factors is None:
                 connected[:] = True
             matrix = self.matrix(faces, heads, connected, exact)
@@ -170,22 +174,22 @@ class TwoPoint:
     def thickness(self, heads: np.ndarray) -> np.ndarray:
         if not self.water_table:
             return self.top - self.bottom
-        # A fixed head may lie right at the bottom.
+        # In a MODFLOW model, a fixed head may lie right at the bottom.
         return np.maximum(np.where(self.unconfined, np.minimum(heads, self.top), self.top) - self.bottom, 1e-100)
 
     def thickening(self, heads: np.ndarray) -> np.ndarray:
         """∂ln b/∂h."""
         return (self.unconfined & self.unknown & (heads <= self.top)) / self.thickness(heads)
 
-    def faces(self, K: np.ndarray, heads: np.ndarray) -> list[Faces]:
+    def faces(self, K: np.ndarray, heads: np.ndarray) -> list[Links]:
         faces, resistivity = [], 1 / (K * self.thickness(heads))
         for (low, high), half, beyond in zip(self.pairs, self.halves, self.beyond, strict=True):
             resistance = half * resistivity
             conductance = 1 / (resistance[low] + resistance[high] + beyond)
-            faces.append(Faces(low, high, resistance, conductance, conductance * (heads[low] - heads[high])))
+            faces.append(Links(low, high, resistance, conductance, conductance * (heads[low] - heads[high])))
         return faces
 
-    def fluxes(self, faces: list[Faces]) -> tuple[np.ndarray, np.ndarray]:
+    def fluxes(self, faces: list[Links]) -> tuple[np.ndarray, np.ndarray]:
         """As (field, y, x + 1) and (field, y + 1, x)."""
         along_x, along_y = faces
         flux_x = np.pad(along_x.flux, [(0, 0), (0, 1)]).reshape(-1, *self.shape)
@@ -196,7 +200,7 @@ class TwoPoint:
         leaks = self.leaks
         return leaks.conductance * (leaks.stage - np.where(connected, heads[:, self.leak_cells], leaks.bed))
 
-    def inflow(self, faces: list[Faces], heads: np.ndarray, connected: np.ndarray) -> np.ndarray:
+    def inflow(self, faces: list[Links], heads: np.ndarray, connected: np.ndarray) -> np.ndarray:
         """The net inflow to each cell, which is zero at the solution."""
         inflow = np.add(self.sources, (self.to_cells @ self.leakage(heads, connected).T).T, order="C")
         for each in faces:
@@ -204,7 +208,7 @@ class TwoPoint:
             inflow[each.high] += each.flux
         return inflow
 
-    def matrix(self, faces: list[Faces], heads: np.ndarray, connected: np.ndarray, exact: bool) -> Matrix:
+    def matrix(self, faces: list[Links], heads: np.ndarray, connected: np.ndarray, exact: bool) -> Matrix:
         diagonal = np.ascontiguousarray((self.to_cells @ (self.leaks.conductance * connected).T).T)
         forth, back = [], []
         thickening = self.thickening(heads) if self.water_table else None
@@ -255,46 +259,19 @@ class Factors:
         return inside.swapaxes(1, 2) if self.transposed else inside
 
 
-class Feedback:
-    """For one field: from a change of the heads at a frozen thickness, to that with the thickness following them.
-
-    With A the matrix at a frozen thickness and J Newton's, it is J⁻¹A. So a solver on the same cells that has only
-    Picard's steps gets nearly Newton's. Heads and changes are over the cells without the ring.
-    """
-
-    def __init__(self, scheme: TwoPoint, K: np.ndarray) -> None:
-        self.scheme, self.K = scheme, K
-        self.thickness = np.full(K.shape, np.inf)  # at which the matrices were made
-
-    def __call__(self, heads: np.ndarray, change: np.ndarray, exact: bool) -> np.ndarray:
-        scheme = self.scheme
-        if not scheme.water_table:
-            return change
-        heads, change = (scheme.ringed(each.reshape(1, *scheme.aquifer.free.shape)) for each in (heads, change))
-        heads = np.where(scheme.unknown, heads, scheme.given)
-        if exact or abs(scheme.thickness(heads) / self.thickness - 1).max() > MAX_DRIFT:
-            self.thickness, self.faces = scheme.thickness(heads), scheme.faces(self.K, heads)
-            connected = scheme.aquifer.connected(heads[:, None, scheme.leak_cells])[:, 0]
-            self.thickness = np.where(exact, np.inf, self.thickness)  # such matrices serve once
-            self.leakance = scheme.to_cells @ (scheme.leaks.conductance * connected[0])
-            self.factors = Factors(scheme, scheme.matrix(self.faces, heads, connected, exact), scheme.iterative(ROUGH))
-        outflow = self.leakance * change
-        for each in self.faces:
-            flux = each.conductance * (change[each.low] - change[each.high])
-            outflow[each.low] += flux
-            outflow[each.high] -= flux
-        return scheme.inside(self.factors.solve(outflow)).ravel()
-
-
 @lru_cache(maxsize=4)
-def scheme_of(aquifer: Aquifer) -> TwoPoint:
-    return TwoPoint(aquifer)
+def scheme_of(aquifer: Aquifer, shores: bool = False) -> TwoPoint:
+    return TwoPoint(aquifer, shores)
+
+
+def within_a_cell(well: Well, grid: Grid) -> bool:
+    return all(extent < (1 - 1e-6) * h for extent, h in zip(well.extent, grid.spacing, strict=True))
 
 
 @lru_cache(maxsize=1024)
 def well_cells(well: Well, grid: Grid) -> tuple[tuple[slice, slice], np.ndarray]:
     """The cells that share a well's rate, and their shares. One that is smaller than a cell lies wholly in one."""
-    if all(extent < (1 - 1e-9) * h for extent, h in zip(well.extent, grid.spacing, strict=True)):
+    if within_a_cell(well, grid):
         row, column = cell_of(grid, well)
         return (slice(row, row + 1), slice(column, column + 1)), np.ones((1, 1))
     cells, moments = footprint(grid, well.x, well.y)

@@ -105,9 +105,10 @@ def in_a_square(x, y, at, side):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("aquifer", ["confined", "unconfined", "unconfined near the well", "anisotropic"])
-def test_thiems_well(method, aquifer):
+@pytest.mark.parametrize("centred", [True, False])
+def test_thiems_well(method, aquifer, centred):
     """Girinskii's potential is linear in the rate: it is b p below a top, and b²/2 below a water table."""
-    side, place, radius, K, rate, head = 1000, (437.5, 562.5), 0.2, 6, -600, 30
+    side, place, radius, K, rate, head = 1000, (437.5, 562.5) if centred else (450, 552), 0.2, 6, -600, 30
     top = {"unconfined": 50, "unconfined near the well": 28.5}.get(aquifer, 20)
     layer = {"top": top, "bottom": 0, "unconfined": "unconfined" in aquifer}
     stretch = 2 if aquifer == "anisotropic" else 1  # which makes the domain a square again
@@ -131,9 +132,11 @@ def test_thiems_well(method, aquifer):
     rtol = 0.002 if method in ELEMENTS else 0.01
     # An ellipse draws as the circle of its mean half-axis does.
     assert head - solution.well_pressure[0, 0] == pytest.approx(head - exact(radius * (1 + stretch) / 2), rel=rtol)
-    distances = (3, 20, 110) if method in ELEMENTS else (110,)
+    distances = (3, 20, 110) if centred else (3, 20, 60)
     probes = solution.at([(place[0], (place[1] + r) / stretch) for r in distances])[0, 0]
-    np.testing.assert_allclose(head - probes, [head - exact(r) for r in distances], rtol=2.5 * rtol)
+    np.testing.assert_allclose(
+        head - probes, [head - exact(r) for r in distances], rtol=0.005 if method in ELEMENTS else 0.025
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -191,6 +194,57 @@ def test_drains_alone_hold_a_water_table(method):
     )
     result = simulate(sites.rock(), config, method)
     assert result.budget["ditch"] == pytest.approx(9 - 1e-4 * 700 * 440, rel=1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("conductance", [1, 100])
+def test_a_drain_near_the_bottom_takes_dupuits_flow_and_nothing_runs_dry(method, conductance):
+    drain = {"path": [[5, 0], [5, 40]], "level": 1, "conductance": conductance}
+    config = {"domain": {"size": [1000, 40]}, "aquifer": {"bottom": 0, "unconfined": True}, "drains": [drain]}
+    result = simulate(np.full((4, 100), 5), config | {"boundaries": {"right": {"pressure": 10}}}, method)
+    q = brentq(lambda q: 5 * (10**2 - (1 + q / conductance) ** 2) / (2 * 995) - q, 0, 1)
+    assert result.budget["drain-0"] == pytest.approx(-40 * q, rel=0.003) and result.cell_pressure.min() > 1
+
+
+@pytest.mark.parametrize("level", [1, 2])
+def test_the_elements_do_not_run_dry_behind_such_a_drain(level):
+    """Nothing is pumped, so no head can lie below the drain."""
+    drain = {"path": [[600, 0], [750, 450], [650, 1000]], "level": level, "conductance": 50}
+    config = {"domain": {"size": [1500, 1000]}, "aquifer": {"bottom": 0, "unconfined": True}, "drains": [drain]}
+    config["boundaries"] = {"left": {"pressure": 20}}
+    K = np.array([sites.rock((10, 15), seed, std=0.5) for seed in range(3)])
+    result, reference = simulate(K, config, "auto"), simulate(K, config, "two-point", refine=8)
+    assert not result.dry.any()
+    np.testing.assert_allclose(result.budget["left"], reference.budget["left"], rtol=0.05)
+
+
+@pytest.mark.parametrize("method", ELEMENTS)
+def test_a_lake_may_be_as_shallow_as_it_likes(method):
+    lake = {"area": [[0, 0], [50, 0], [50, 200], [0, 200]], "pressure": 1e-6}
+    config = {"domain": {"size": [1000, 200]}, "aquifer": {"bottom": 0, "unconfined": True}, "recharge": 1e-3}
+    heads = simulate(np.full((4, 20), 5), config | {"fixed_heads": [lake]}, method).output[0]
+    assert heads.max() == pytest.approx(950 * np.sqrt(1e-3 / 5), rel=0.003)
+
+
+@pytest.mark.parametrize("method", ["auto", "two-point"])
+def test_a_water_table_without_a_top_is_one_far_below_its_top(method):
+    K = sites.rock()
+    K[2, 5] = 0
+    config = sites.settings("recharge", aquifer={"bottom": 30, "unconfined": True})
+    high = simulate(K, merge(config, {"aquifer": {"top": 100}}), method)
+    np.testing.assert_allclose(simulate(K, config, method).output, high.output, atol=1e-9, rtol=0)
+
+
+def test_a_bore_heeds_the_anisotropy_and_the_thickness_around_it():
+    config = {"domain": {"size": [1200, 1200]}, "boundaries": {"left": {"pressure": 0}}}
+    K, ratio, thickness = np.full((12, 12), 5.0), np.ones((12, 12)), np.full((12, 12), 20.0)
+    ratio[3:10, 3:10], thickness[:, 7:] = 0.1, 2
+    patch = config | {"aquifer": {"anisotropy": ratio}, "wells": [{"x": 650, "y": 650, "radius": 0.15, "rate": -1}]}
+    reference = simulate(K, patch, "two-point", refine=9).well_pressure
+    assert simulate(K, patch, "auto").well_pressure == pytest.approx(reference, rel=0.01)
+    config["wells"] = [{"x": 705, "y": 650, "radius": 0.15, "rate": -1}]
+    step = simulate(K, config | {"aquifer": {"top": thickness, "bottom": 0}}, "auto")
+    assert step.well_pressure == pytest.approx(simulate(K * thickness, config, "auto").well_pressure)
 
 
 @pytest.mark.parametrize("method", ELEMENTS)

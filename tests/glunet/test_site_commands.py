@@ -124,7 +124,17 @@ def test_a_modflow_model_as_the_field_and_as_the_problem(folder, capsys):
         np.testing.assert_allclose(raster.read(1)[::-1], modflow.run(path).heads, atol=1e-5, rtol=0)
         assert list(raster.bounds[:2]) == pytest.approx(settings["domain"]["origin"])
     np.save("other.npy", np.where(own > 0, [own, 2 * own], -999))
-    for problem in path, saved({"modflow": str(path), "aquifer": {"porosity": 0.2}, "domain": {"crs": "EPSG:32632"}}):
+    for problem in (
+        path,
+        saved(
+            {
+                "modflow": str(path),
+                "aquifer": {"porosity": 0.2},
+                "domain": {"crs": "EPSG:32632"},
+                "units": {"time": "days"},
+            }
+        ),
+    ):
         main(["solve", "other.npy", "--problem", str(problem), "-o", "out.h5"])
         with h5py.File("out.h5") as file:
             np.testing.assert_array_equal(file["cell_pressure"][0], glunet.simulate(path).cell_pressure[0])
@@ -137,6 +147,13 @@ def test_a_modflow_model_as_the_field_and_as_the_problem(folder, capsys):
     ):
         with pytest.raises(glunet.InputError, match=message):
             glunet.solve(own, {"modflow": path} | change)
+    with pytest.raises(glunet.InputError, match="wells: a MODFLOW model has its own conditions"):
+        glunet.solve(path, {"wells": [bore("new", 0, 0, -1)]})
+    with pytest.raises(glunet.InputError, match="a MODFLOW model holds K"):
+        glunet.solve(path, log=True)
+    with h5py.File("out.h5") as file:
+        Path("stored.json").write_text(file.attrs["problem"])
+    np.testing.assert_allclose(glunet.solve(own, "stored.json"), glunet.solve(path)[0], atol=1e-9, rtol=0)
     with pytest.raises(glunet.InputError, match="The fields have the shape"):
         glunet.solve(own.T, path)
 
@@ -159,6 +176,16 @@ def lake(name, pressure, *corners):
     [
         ("an outline", {"wells": [bore("far", 680, 420, -1)]}, "wells[0] (far): at (512680, 5634420) it lies outside"),
         ("an outline", {"wells": [bore("far", 701, 20, -1)]}, "wells[0] (far): (512701, 5634020) lies outside the dom"),
+        (
+            "a lake",
+            river(path=points((660, 0), (690, 70))),
+            "rivers[0] (brook): no part of it lies in the aquifer, out",
+        ),
+        ("a river", {"fixed_heads": [lake("sea", 1, (0, 0), (2000, 0), (0, 2000))]}, "they cover all of the aquifer"),
+        ("a lake", {"aquifer": {"bottom": 50.5, "unconfined": True}}, "fixed_heads[0].pressure: at (512625, 5634020)"),
+        ("a river", {"recharge": None}, "recharge: None will not do: a map is a number"),
+        ("a river", {"modflow": {"file": "mfsim.nam"}}, "give the path of mfsim.nam"),
+        ("a thickness", {"aquifer": {"bottom": np.full(sites.SHAPE, -32768)}}, "can only mark no data"),
         ("a lake", {"wells": [bore("wet", 680, 20, -1)]}, "reaches into the fixed head lake"),
         (
             "a thickness",
@@ -176,7 +203,7 @@ def lake(name, pressure, *corners):
         ("recharge", {"aquifer": {"unconfined": True}}, "aquifer.bottom: it is missing"),
         ("recharge", {"aquifer": {"bottom": 3}}, "aquifer.top: a confined aquifer needs one"),
         ("recharge", {"recharge": ISLAND}, "recharge: it has no data at (512275, 5634020)"),
-        ("recharge", {"recharge": "rain.tif"}, "recharge: rain.tif: no such file"),
+        ("recharge", {"recharge": "rain.tif"}, "recharge: there is no file rain.tif, seen from"),
         ("recharge", {"boundaries": {"left": "no-flow"}, "wells": []}, "recharge: the aquifer has no steady flow"),
         ("a water table", {"boundaries": {"left": {"pressure": 31}}}, "boundaries.left.pressure: at (512025, 5634060)"),
         ("a water table", {"boundaries": {"left": "no-flow"}, "recharge": 9 / 700 / 440}, "nothing sets the height"),

@@ -15,8 +15,12 @@ from modflow import random_model, run
 from numpy.testing import assert_allclose, assert_array_equal
 
 from glunet.core.errors import InputError
-from glunet.io.mf6.files import included
+from glunet.io.mf6.files import exists, named
 from glunet.io.mf6.model import read
+
+
+def included(path):
+    return list(filter(exists, named(path)))
 
 
 def balance(settings, K, heads):

@@ -36,6 +36,10 @@ def test_a_site_from_its_files_to_the_chance_of_running_dry(empty):
     run = empty.run(".", fails=True)
     assert not run.rules and run.output.splitlines()[-1].startswith("glunet: wells[0] (far): at (512680, 5634420)")
 
+    np.save(empty.path / "K.npy", 1e-4 * np.exp(mean))
+    empty.write({"cases": {"tiny": case | {"field": {"mean": "K.npy"}}}})
+    assert "field.mean: this seems to be a map of K" in empty.run(".", fails=True).output
+
     empty.write({"shard": 64, "cases": {"tiny": case | {"monte_carlo": {"thresholds": {"p": [36]}}}}})
     run = empty.run(".")
     assert run.rules == NO_TRAINING and "GLUNET_RANKS=2 " in run.output

@@ -161,23 +161,22 @@ class Sample:
 
 
 class WithDry:
-    """The values of a quantity in the wet fields, and the number of dry ones, which lie at infinity on one `side`.
+    """The values of a quantity in the wet fields, and the number of dry ones, which count as below any value.
 
     The mean and the variance are those of the wet fields. Quantiles and chances count all.
     """
 
-    def __init__(self, wet: np.ndarray, dry: int, side: int, log_K_variance: float = 1.0) -> None:
-        self._wet, self._dry, self._side = wet, dry, side
+    def __init__(self, wet: np.ndarray, dry: int, log_K_variance: float = 1.0) -> None:
+        self._wet, self._dry = wet, dry
         sample = Sample(wet, log_K_variance=log_K_variance)
         self.mean, self.variance = sample.mean, sample.variance
 
     def quantile(self, level: float) -> Estimate:
-        far = self._side * 1e100
-        estimate = Sample(np.r_[self._wet, np.full(self._dry, far)]).quantile(level)
+        estimate = Sample(np.r_[self._wet, np.full(self._dry, -1e100)]).quantile(level)
         return Estimate(*(x if abs(x) <= abs(self._wet).max() else x * math.inf for x in astuple(estimate)))
 
     def chance_above(self, threshold: float) -> Estimate:
-        return chance(int((self._wet > threshold).sum()) + self._dry * (self._side > 0), len(self._wet) + self._dry)
+        return chance(int((self._wet > threshold).sum()), len(self._wet) + self._dry)
 
 
 def chance(events: int, count: int) -> Estimate:

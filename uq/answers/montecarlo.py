@@ -17,7 +17,7 @@ from glunet.io.dataset import Group, fields_at_once
 from glunet.uq.answers.estimates import Estimate, Sample, WithDry, chance
 from glunet.uq.answers.margins import FEWEST
 from glunet.uq.answers.moments import Maps, Moments
-from glunet.uq.answers.quantities import DRY_SIDE, QUANTITIES, measure
+from glunet.uq.answers.quantities import QUANTITIES, measure
 from glunet.uq.answers.resolution import Change
 
 ROUNDING = 1e-12  # a relative spread below this is the solver's own, and the quantity is constant
@@ -67,15 +67,14 @@ class Statistics:
                 solved = np.full_like(solved, np.median(solved))
             thresholds = self.asked.thresholds.get(self.kinds[i]) or _upper_tail(solved)
             predicted, extra = (self.predicted[i], self.extra[i]) if self.extra.size else (None, None)
-            sample: Sample | WithDry = Sample(solved, predicted, extra, log_K_variance)
-            if self.dry.any() and self.kinds[i] in DRY_SIDE:
-                sample = WithDry(solved, int(self.dry.sum()), DRY_SIDE[self.kinds[i]], log_K_variance)
+            dry = int(self.dry.sum()) if self.kinds[i] == "p" else 0  # they lie below any head, and have no velocity
+            sample = WithDry(solved, dry, log_K_variance) if dry else Sample(solved, predicted, extra, log_K_variance)
             summary[name] |= _tabulate(sample, self.asked.quantiles, thresholds, _interval)
-            if refinement and (change := Change.of(solved, *pairs[:, i])):
+            if refinement and (change := Change.of(solved, pairs[0, i], pairs[1, i], dry)):
                 summary[name]["resolution"] = _tabulate(change, self.asked.quantiles, thresholds, float)
         return summary
 
-    def of_site(self) -> dict[str, Any]:
+    def of_site(self, refinement: Sequence[Solution] = ()) -> dict[str, Any]:
         """The chance of running dry, and the mean and standard deviation of each inflow over the wet fields."""
         dry, wet = int(self.dry.sum()), int((~self.dry).sum())
         estimate = chance(dry, dry + wet) if self.problem.arrays.unconfined.any() else Estimate(0, 0, 0)
@@ -83,7 +82,8 @@ class Statistics:
         if not self.problem.simple and wet > 1:
             moments = zip(self.problem.budget_names, self.budget.mean(), self.budget.variance(), strict=True)
             budget = {name: {"mean": mean, "std": math.sqrt(variance)} for name, mean, variance in moments}
-        return {"dry": _interval(estimate), "dry_fields": dry, "budget": budget}
+        finer = [int(solution.dry.sum()) for solution in refinement]  # as they were solved, and twice as finely
+        return {"dry": _interval(estimate), "dry_fields": dry, "finer_dry_fields": finer, "budget": budget}
 
 
 def estimate(

@@ -69,9 +69,8 @@ class WellHeads:
 
 
 QUANTITIES: tuple[type[Quantity], ...] = Probes, Drop, WellHeads
-DRY_SIDE = {"p": -1}  # a dry field counts as below any head, and is left out of the other kinds
 
 
 def measure(quantities: Sequence[Quantity], solution: Solution) -> np.ndarray:
-    """(name, n): the numbers of all quantities, in order."""
-    return np.hstack([quantity(solution) for quantity in quantities]).T
+    """(name, n): the numbers of all quantities, in order. A dry field has none."""
+    return np.where(solution.dry, np.nan, np.hstack([quantity(solution) for quantity in quantities]).T)

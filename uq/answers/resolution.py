@@ -16,11 +16,12 @@ class Change:
     solved: np.ndarray
     coarse: np.ndarray  # sorted
     fine: np.ndarray  # sorted
+    wet: float  # the share of the fields that `solved` stands for. The others lie below any value
 
     @classmethod
-    def of(cls, solved: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> "Change | None":
-        known = ~np.isnan(coarse + fine)
-        return cls(solved, np.sort(coarse[known]), np.sort(fine[known])) if known.sum() > 1 else None
+    def of(cls, solved: np.ndarray, coarse: np.ndarray, fine: np.ndarray, dry: int = 0) -> "Change | None":
+        known, wet = ~np.isnan(coarse + fine), len(solved) / (len(solved) + dry)
+        return cls(solved, np.sort(coarse[known]), np.sort(fine[known]), wet) if known.sum() > 1 else None
 
     def mean(self) -> float:
         return (self.fine - self.coarse).mean()
@@ -29,10 +30,12 @@ class Change:
         return self.solved.var(ddof=1) * (self.fine.var() / self.coarse.var() - 1) if np.ptp(self.coarse) else 0.0
 
     def quantile(self, level: float) -> float:
-        return self._shift(np.quantile(self.solved, [level]))[0]
+        among_wet = (level - (1 - self.wet)) / self.wet
+        return self._shift(np.quantile(self.solved, [among_wet]))[0] if among_wet > 0 else np.nan
 
     def chance_above(self, threshold: float) -> float:
-        return np.mean(self.solved + self._shift(self.solved) > threshold) - np.mean(self.solved > threshold)
+        moved = np.mean(self.solved + self._shift(self.solved) > threshold) - np.mean(self.solved > threshold)
+        return self.wet * moved
 
     def _shift(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.coarse, self.fine - self.coarse)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from glunet.core.problem import CHANNELS
+from glunet.core.problem import CHANNELS, Problem
 from glunet.io import dataset, files, hdf5
 from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published, statistics
@@ -60,6 +60,7 @@ def write(
     )
     if sample:
         caption = "One field with its streamlines and wells (blue injects, red pumps), and its flow by the solver."
+        caption += " Rivers, drains and fixed heads are cyan." * (not problem.simple)
         page.figure("sample", maps.flows({"": sample}, problem), caption)
     page.heading("Monte Carlo answers")
     page.text(
@@ -72,12 +73,8 @@ def write(
         )
     )
     quantities = answers["quantities"]
-    page.text(
-        f"“Grid” is how far an estimate moves on a grid twice as fine, judged from {answers['finer_solves']} fields "
-        "that were solved again. No interval includes it. Where it is the larger, raise solver.refine, not the samples."
-        if answers["finer_solves"]
-        else "A grid twice as fine is past the limit, so the grid's own error is unknown. No interval includes it."
-    )
+    if answers["solves"] - answers["dry_fields"] > 1:
+        page.text(on_the_grid(problem, answers["finer_solves"]))
     statistics.add(page, problem, arrays, quantities, answers, answers["solves"])
     if models:
         add_accuracy(page, models, name)
@@ -101,6 +98,18 @@ def write(
         "settings": case,
     }
     files.write_json(metrics, content)
+
+
+def on_the_grid(problem: Problem, finer_solves: int) -> str:
+    if not finer_solves:
+        return "A grid twice as fine is past the limit, so the grid's own error is unknown. No interval includes it."
+    advice = "Where it is the larger, raise solver.refine, not the samples."
+    if problem.from_modflow:
+        advice = "A MODFLOW model is calibrated for its own grid, so finer cells give another model, not a better one."
+    return (
+        f"“Grid” is how far an estimate moves on a grid twice as fine, judged from {finer_solves} fields that were "
+        f"solved again. No interval includes it. {advice}"
+    )
 
 
 def best_model(best: Scores) -> str:

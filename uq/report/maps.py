@@ -80,14 +80,27 @@ def flows(
         ax = sheet.paint(row, 0, {f"{name} ln $K$".strip(): np.log(np.where(known, K, np.nan))})
         flow = np.where(np.isnan(flow[0]), np.nan, flow)
         ax.streamplot(x, y, flow[1], flow[2], color="white", linewidth=0.5, density=0.6, arrowsize=0.6)
-        for well in problem.wells:
-            box = Rectangle((well.x[0], well.y[0]), np.ptp(well.x), np.ptp(well.y), fill=False, linewidth=2)
-            ax.add_patch(box).set_edgecolor("blue" if well.rate > 0 else "red")
+        _mark_features(ax, problem)
         for c, label in enumerate(LABELS):
             sheet.paint(row, 1 + c, {label: flow[c]})
     for c, values in enumerate(() if std is None else std):
         sheet.paint(len(samples), 1 + c, {f"standard deviation of {SYMBOLS[c]}": values})
     return sheet.figure
+
+
+def _mark_features(ax: Axes, problem: Problem) -> None:
+    """The cells of rivers, drains and fixed heads in cyan, and the wells."""
+    arrays, (lx, ly) = problem.arrays, problem.grid.size
+    held = ~np.isnan(arrays.fixed_head)
+    held.flat[arrays.leaks.cell] = True
+    colours = np.where((held & arrays.active)[..., None], [0, 1, 1, 0.8], 0)
+    ax.imshow(colours, origin="lower", extent=(0, lx, 0, ly), aspect="auto")
+    for well in problem.wells:
+        colour = "blue" if well.rate > 0 else "red"
+        if max(well.extent) < lx / 100:  # too small to see
+            ax.plot(*well.centre, "o", color=colour, markersize=4)
+        else:
+            ax.add_patch(Rectangle((well.x[0], well.y[0]), *well.extent, fill=False, linewidth=2, edgecolor=colour))
 
 
 def comparison(truth: np.ndarray, predictions: Mapping[str, np.ndarray], problem: Problem, what: str = "") -> Figure:

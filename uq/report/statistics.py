@@ -42,6 +42,8 @@ def running_dry(site: Mapping[str, Any], fields: int) -> str:
         f"The chance that the aquifer or a well runs dry is {value} (95% interval: {low} to {high}): "
         f"{site['dry_fields']:,} of the {fields:,} fields have no steady flow at these rates."
     )
+    if any(finer := site["finer_dry_fields"]):
+        sentence += f" Of those solved again on a grid twice as fine, {finer[1]} are dry there, against {finer[0]}."
     return sentence if site["dry"]["high"] else ""
 
 
@@ -54,6 +56,12 @@ def add(
     fields: int,
 ) -> None:
     wet = fields - site["dry_fields"]
+    if wet < 2:
+        page.text(
+            "Too few fields are wet for any statistics. Check the wells' rates, the unit of K, and that no ground "
+            "without recharge has its bottom above the water table."
+        )
+        return
     if wet < fields:
         page.text(
             f"Means, variances, velocities, the budget and the maps are over the {wet:,} wet fields. In the quantiles "
@@ -70,20 +78,20 @@ def add(
             [[name, inflow["mean"], inflow["std"]] for name, inflow in site["budget"].items()],
             "The net inflow to the aquifer, as volume per time. What leaves it is negative.",
         )
-    if wet > 1:
-        page.figure(
-            "statistics",
-            maps.statistics(arrays, problem),
-            "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval. "
-            "These take the tails to be light: where the table has an open end, they are too narrow.",
-        )
+    page.figure(
+        "statistics",
+        maps.statistics(arrays, problem),
+        "The mean and the variance at every node, each followed by the half-width of its 95% confidence interval. "
+        "These take the tails to be light: where the table has an open end, they are too narrow.",
+    )
 
 
 def _add_tables(page: Page, known: Mapping[str, Any]) -> None:
     def cell(quantity: Mapping[str, Any], *keys: str) -> str:
         spread = math.sqrt(quantity["variance"]["value"]) if keys[0] in ("mean", "quantiles") else 0.0
         text = interval(reduce(getitem, keys, quantity), spread)
-        return f"{text}\ngrid {reduce(getitem, keys, quantity['resolution']):+.2g}" if quantity["resolution"] else text
+        change = reduce(getitem, keys, quantity["resolution"]) if quantity["resolution"] else math.nan
+        return text if math.isnan(change) or text == DRY else f"{text}\ngrid {change:+.2g}"
 
     levels = list(next(iter(known.values()))["quantiles"])
     columns = ["mean"], ["variance"], *(["quantiles", level] for level in levels)

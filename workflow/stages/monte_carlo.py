@@ -36,7 +36,7 @@ def monte_carlo(
         "surrogate_samples": statistics.extra.shape[1],
         "finer_solves": len(refinement[0]) if refinement else 0,
         "quantities": statistics.summary(refinement),
-        **statistics.of_site(),
+        **statistics.of_site(refinement),
     }
     with hdf5.create(output, provenance) as file:
         hdf5.write_problem(file, solved.problem)

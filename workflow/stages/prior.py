@@ -48,6 +48,8 @@ def write_prior(
 
     ny, nx = grid.field_shape
     understood = [f"Random fields on {ny}×{nx} {grid.at} (y×x)", grid.extent]
+    if mean is not None:
+        understood.append(f"a mean that gives K from {np.exp(np.nanmin(mean)):.3g} to {np.exp(np.nanmax(mean)):.3g}")
     rows, errors = None, 0.0
     if measurements:
         rows, errors = import_module(formats.MEASUREMENTS).read_measurements(measurements, reading)
@@ -64,4 +66,8 @@ def _read_mean(entry: Any, problem: Problem) -> np.ndarray:
         value = mean.flat[cells[0]]
         fault = "has no data. Fill it" if np.isnan(value) else f"is {value:g}. Give ln K, and not K"
         raise InputError(f"field.mean: at {problem.grid.place_of_cell(cells[0])}, in the aquifer, it {fault}.")
+    # No map of ln K lies just above zero throughout, but one of K in m/s does.
+    named_K = isinstance(entry, Mapping) and entry.get("key", "").lower() in ("k", "kx", "k11", "hk", "input")
+    if named_K or 0 < mean[active].min() <= mean[active].max() < 0.1:
+        raise InputError("field.mean: this seems to be a map of K. Give one of ln K, the natural logarithm.")
     return np.where(active, mean, np.nan)

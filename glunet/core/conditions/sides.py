@@ -26,6 +26,10 @@ class Side:
     flux: float = 0.0
 
     @property
+    def fixed(self) -> bool:
+        return self.pressure is not None and self.conductance == math.inf
+
+    @property
     def kind(self) -> str:
         if self.pressure is None:
             return "a flux through a side"

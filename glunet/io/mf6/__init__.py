@@ -1,1 +1,1 @@
-"""MODFLOW 6 models: `model.read` gives their settings and K, and `files.included` lists their files."""
+"""MODFLOW 6 models: `model.read` gives their settings and K, and `files.named` lists their files."""

@@ -10,17 +10,12 @@ from glunet.io.mf6.text import lines, locate, words
 LISTINGS = "TIMING", "MODELS", "EXCHANGES", "SOLUTIONGROUP", "PACKAGES"  # blocks of a type and a file a line
 
 
-def included(path: Path) -> list[Path]:
-    """mfsim.nam and all that it reads, as far as they exist."""
-    return [file for file in named(path) if exists(file)]
-
-
 def exists(file: Path) -> bool:
     return os.path.isfile(file)  # noqa: PTH113, since Path raises on a name that is too long
 
 
 def named(path: Path) -> list[Path]:
-    """Also those that are missing."""
+    """mfsim.nam and all that it reads, also those that are missing."""
     found, queue = {path: None}, [path]
     for file in queue:
         with suppress(OSError):
