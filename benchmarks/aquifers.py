@@ -49,7 +49,7 @@ def noise(shape: tuple[int, ...], std: float) -> np.ndarray:
 
 def elements(task: str, problem: Problem, K: np.ndarray, rival: str) -> None:
     ours, theirs = (solver_for(problem, SolverSettings(name)) for name in ("hybrid", rival))
-    times = np.array(race(lambda: ours(K), lambda: theirs(K), rounds=11 if rival == "stream" else 3)) / len(K)
+    times = np.array(race(lambda: ours(K), lambda: theirs(K), rounds=11 if rival == "stream" else 5)) / len(K)
     difference = np.nanmax(abs(ours(K).output - theirs(K).output))
     row(f"`hybrid`, {task}", times[0], f"`{rival}`", times[1], f"they differ by {difference:.0e}")
 
@@ -105,9 +105,6 @@ def large_model(folder: Path, n: int, unconfined: bool) -> Path:
 if __name__ == "__main__":
     restart_as_a_job()
     header()
-    elements("the paper's problem", Problem(), noise((4, 65, 65), 0.8), "stream")
-    for name, settings in SITES.items():
-        elements(f"120×80 cells, {name}", site.problem(settings), 10 * noise((2, 81, 121), 0.8), "saddle")
     with tempfile.TemporaryDirectory() as scratch:
         freyberg = shutil.copytree(sys.argv[1], Path(scratch, "freyberg"), copy_function=shutil.copyfile)
         freyberg.chmod(0o700)
@@ -115,3 +112,8 @@ if __name__ == "__main__":
         monte_carlo(freyberg)
         for unconfined, kind in (False, "confined"), (True, "with a water table"):
             volumes(f"300×300 cells, {kind}", large_model(Path(scratch, kind), 300, unconfined), 1)
+    elements("the paper's problem", Problem(), noise((4, 65, 65), 0.8), "stream")
+    coarse = site.problem(TOWN | {"domain": {"size": [3000, 2000], "cells": [48, 32]}})
+    elements("48×32 cells, a river", coarse, 10 * noise((8, 33, 49), 0.8), "saddle")
+    for name, settings in SITES.items():
+        elements(f"120×80 cells, {name}", site.problem(settings), 10 * noise((2, 81, 121), 0.8), "saddle")

@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable
 from statistics import median
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
+from glunet.app.workers import KEEP_MEMORY, ONE_THREAD
 
 
 def restart_as_a_job() -> None:

@@ -18,7 +18,6 @@ from glunet.core.solution import Solution
 from glunet.datagen.solvers.coarsening import coarsened
 from glunet.datagen.solvers.flows import Flow, dry_flow, stacked, velocity_from
 from glunet.datagen.solvers.medium import Medium
-from glunet.volumes import two_point
 from glunet.volumes.two_point import scheme_of, well_cells, within_a_cell
 
 PEACEMAN = 0.14  # times a cell's diagonal: the distance from a well at which the head is the cell's
@@ -35,12 +34,13 @@ class TwoPointSolver:
 
     def __call__(self, K: np.ndarray) -> Solution:
         cells = self.problem.grid.refined(self.refine).cells
-        size = max(1, BAND_AT_ONCE // (math.prod(cells) * min(cells))) if min(cells) <= two_point.MAX_BAND else 1
         flows = []
         for _, alike in groupby(K, key=lambda field: (field > 0).tobytes()):
             first, *others = alike
             medium = Medium.of(first, self.problem)
             media = [medium, *map(medium.with_K, others)]
+            wide = scheme_of(medium.aquifer.refined(self.refine)).wide
+            size = 1 if wide else max(1, BAND_AT_ONCE // (math.prod(cells) * min(cells)))
             for start in range(0, len(media), size):
                 flows += self._flows(media[start : start + size], self.refine)
         return stacked(self.problem, K, [coarsened(flow, self.refine) for flow in flows])

@@ -40,6 +40,7 @@ from glunet.app.workers import serve
 serve()
 """
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}  # spares page faults
 
 Solve = Callable[[np.ndarray], Solution]
 
@@ -105,7 +106,7 @@ def _worker(temporary: str, here: bool) -> Iterator[subprocess.Popen]:
         from glunet.app import environments
 
         argv, variables = environments.command("fem", ["python", *arguments])
-    variables |= ONE_THREAD | {"TMPDIR": temporary}
+    variables |= ONE_THREAD | KEEP_MEMORY | {"TMPDIR": temporary}
     # In a session of its own, a worker does not get the terminal's Ctrl-C, and can be ended with all that it started.
     options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
     with ThreadPoolExecutor(1) as thread:  # Ctrl-C in the middle of Popen would lose the process

@@ -27,7 +27,7 @@ from glunet.volumes.iterative import Iterative
 # As a cell runs dry, lowering its head draws less water to it, and not more. Unless it is to be exact, Newton's matrix
 # keeps this share of each conductance all the same, so that its steps point the way that the water table moves.
 LEAST_SLOPE = 0.3
-MAX_BAND = 100  # cells along the shorter axis. A wider grid is solved iteratively
+MAX_BAND = 100  # cells along the shorter axis, or half as many for LU. A wider grid is solved iteratively
 ROUGH, FINE = 1e-3, 1e-10  # the residual that is left then: of a step, which the next one mends, and of the adjoint
 WIDE_TOLERANCE = 1e-9  # of the heads then, since each digit costs the same
 NEWTON_STEPS = 8  # a field that needs more is near the point of running dry, and its steps are mixed
@@ -66,7 +66,6 @@ class TwoPoint:
         self.aquifer, arrays, grid = aquifer, aquifer.problem.arrays, aquifer.problem.grid
         self.datum, (hx, hy), (ny, nx) = arrays.datum, grid.spacing, grid.cell_shape
         self.shape = ny + 2, nx + 2
-        self.wide = min(nx, ny) > MAX_BAND
         self.pairs = [(np.s_[:, :-step], np.s_[:, step:]) for step in (1, nx + 2)]
         resisting = aquifer.free if shores else aquifer.active
         self.halves = [self.ringed(resisting * ratio / 2) for ratio in (hx / hy, hy / hx / arrays.anisotropy)]
@@ -74,6 +73,7 @@ class TwoPoint:
         self.bottom = self.ringed(np.where(resisting, arrays.bottom - self.datum, 0))
         self.unconfined = self.ringed(arrays.unconfined & resisting)
         self.water_table = bool(self.unconfined.any())
+        self.wide = min(nx, ny) > MAX_BAND / (1 + self.water_table)
 
         sources = np.nan_to_num(arrays.recharge)
         for well in aquifer.problem.wells:
