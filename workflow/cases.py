@@ -181,14 +181,10 @@ def learns(variant: str) -> bool:
 def _complete(name: str, defaults: Settings, own: Settings) -> Case:
     settings = config.merge(defaults, own)
     source = settings.get("realisations")
-    models = [path for path in _listed(source["files"]) if path.lower().endswith(".nam")] if source else []
-    problem = Problem.unread({"modflow": models} | settings if models else settings)  # each brings its conditions
     on_site = site_files.of(settings)
     for key, path in on_site.items():
         _existing([str(path)], key)
-    deferred = bool(source or not problem.simple or entries(settings).keys() - {"wells", "boundaries"})
-    if not deferred:
-        problem = Problem.from_config(settings)
+    problem, deferred = _problem(settings)
     stated = settings["problem"] = {key: settings.pop(key) for key in config.PROBLEM_KEYS if key in settings}
     mean = None if "measurements" in settings["field"] or "modflow" in stated else 0
     field = settings["field"] = {"mean": mean} | settings["field"]
@@ -246,6 +242,17 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         site_files=tuple(on_site.values()),
         settings=settings,
     )
+
+
+def _problem(settings: Settings) -> tuple[Problem, bool]:
+    """As far as the settings tell it, and whether the rest is deferred to the case's first job."""
+    files = _listed(settings["realisations"]["files"]) if "realisations" in settings else []
+    if any(path.lower().endswith(".nam") for path in files):  # such a field brings its model's conditions
+        return Problem.unread({"modflow": files} | settings), True
+    problem = Problem.unread(settings)
+    if files or not problem.simple or entries(settings).keys() - {"wells", "boundaries"}:
+        return problem, True
+    return Problem.from_config(settings), False
 
 
 def _models(listed: list[str] | None, problem: Problem) -> list[str]:

@@ -18,7 +18,8 @@ from glunet.core.solution import Solution
 from glunet.datagen.solvers.coarsening import coarsened
 from glunet.datagen.solvers.flows import Flow, dry_flow, stacked, velocity_from
 from glunet.datagen.solvers.medium import Medium
-from glunet.volumes.two_point import scheme_of, well_cells, within_a_cell
+from glunet.volumes.two_point import scheme_of
+from glunet.volumes.wells import well_cells, within_a_cell
 
 PEACEMAN = 0.14  # times a cell's diagonal: the distance from a well at which the head is the cell's
 BAND_AT_ONCE = 2**19  # cells × the shorter side, of all fields in a batch: their factors stay in the cache

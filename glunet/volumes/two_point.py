@@ -15,14 +15,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from glunet.core.arrays import footprint
-from glunet.core.conditions import Well
-from glunet.core.grid import ALONG, Grid
+from glunet.core.grid import ALONG
 from glunet.core.inactive import Aquifer
-from glunet.core.potential import cell_of
 from glunet.volumes.banded import Banded
 from glunet.volumes.iteration import TOLERANCE, settle
 from glunet.volumes.iterative import Iterative
+from glunet.volumes.wells import well_cells
 
 # As a cell runs dry, lowering its head draws less water to it, and not more. Unless it is to be exact, Newton's matrix
 # keeps this share of each conductance all the same, so that its steps point the way that the water table moves.
@@ -262,17 +260,3 @@ class Factors:
 @lru_cache(maxsize=4)
 def scheme_of(aquifer: Aquifer, shores: bool = False) -> TwoPoint:
     return TwoPoint(aquifer, shores)
-
-
-def within_a_cell(well: Well, grid: Grid) -> bool:
-    return all(extent < (1 - 1e-6) * h for extent, h in zip(well.extent, grid.spacing, strict=True))
-
-
-@lru_cache(maxsize=1024)
-def well_cells(well: Well, grid: Grid) -> tuple[tuple[slice, slice], np.ndarray]:
-    """The cells that share a well's rate, and their shares. One that is smaller than a cell lies wholly in one."""
-    if within_a_cell(well, grid):
-        row, column = cell_of(grid, well)
-        return (slice(row, row + 1), slice(column, column + 1)), np.ones((1, 1))
-    cells, moments = footprint(grid, well.x, well.y)
-    return cells, moments[0, 0]

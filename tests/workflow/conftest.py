@@ -18,9 +18,11 @@ import yaml
 from safetensors.numpy import load_file
 
 from glunet.core.config import merge
+from glunet.workflow import locks
 
 ROOT = Path(__file__).parents[2]
 HUNG = 1800  # seconds: enough to build every environment on a slow line
+SELF_CONTAINED = "test_configfiles", "test_files", "test_fingerprints", "test_installation", "test_sites"
 TINY = {
     "domain": {"cells": [16, 12]},
     "field": {"terms": 20},
@@ -68,9 +70,9 @@ TARGETS = "../kle500", "../kle500/uq", "../measured", "../own", "../paper", "../
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all these tests, so that it makes their shared runs once. The other takes the rest."""
+    """One worker takes the tests that share runs, or Slurm, so that it makes those once. The other takes the rest."""
     for item in items:
-        if item.path.parent == Path(__file__).parent:
+        if item.path.parent == Path(__file__).parent and item.path.stem not in SELF_CONTAINED:
             item.add_marker(pytest.mark.xdist_group("workflow"))
 
 
@@ -153,6 +155,8 @@ class Folder:
 
 @pytest.fixture(scope="session")
 def new_folder(tmp_path_factory):
+    with locks.take_turn(ROOT / ".snakemake/tests.lock"):  # or both workers would build the same environment
+        Folder(tmp_path_factory.mktemp("run")).run(".", options=("--cores", "1", "--conda-create-envs-only"))
     return lambda: Folder(tmp_path_factory.mktemp("run"))
 
 
