@@ -41,6 +41,7 @@ serve()
 """
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}  # spares page faults
+ELSEWHERE = ", or solve with --solver two-point, or predict with --tolerance inf, which never solves"
 
 Solve = Callable[[np.ndarray], Solution]
 
@@ -58,7 +59,7 @@ def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
 def solver(problem: Problem, settings: SolverSettings, workers: int = 1) -> Iterator[Solve]:
     """A function from K (n, y, x) to its solution."""
     if elements := uses_elements(problem, settings):
-        system.require_linux("The finite element solver", ", or solve with --solver two-point")
+        system.require_linux("The finite element solver", ELSEWHERE)
     here = not elements or bool(find_spec("dolfinx"))
     if workers == 1 and here:
         yield _local_solver(problem, settings)
