@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from glunet.core import seeds
-from glunet.core.arrays import cells_at_nodes
+from glunet.core.arrays import cell_mean_at_nodes
 from glunet.core.errors import InputError
 from glunet.core.grid import Grid
 from glunet.core.limits import MAX_MODE_VALUES
@@ -163,7 +163,7 @@ def _on_points(cells: np.ndarray, grid: Grid) -> np.ndarray:
     """Values of cells at the points of a field, in float32: at a node, their mean. Where there are none, zero."""
     values = np.nan_to_num(cells)
     if grid.at == "nodes":
-        values = cells_at_nodes(values) / np.maximum(cells_at_nodes(~np.isnan(cells)), 1)
+        values = cell_mean_at_nodes(values, ~np.isnan(cells))
     return values.astype(np.float32)
 
 

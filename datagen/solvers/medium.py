@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glunet.core.arrays import cells_at_nodes
+from glunet.core.arrays import field_points
 from glunet.core.grid import Grid
 from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
@@ -50,10 +50,7 @@ class Medium:
 
     def permeability(self) -> np.ndarray:
         """K as a user would give it: zero in the inactive cells, or at the nodes that touch no active one."""
-        active = self.aquifer.active
-        if self.grid.at == "nodes":
-            active = cells_at_nodes(active) > 0
-        return self.K * active
+        return self.K * field_points(self.aquifer.active, self.grid)
 
     def refined(self, factor: int) -> "Medium":
         if factor == 1:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from glunet.core.arrays import Arrays, cells_at_nodes, node_footprint, sum_at_nodes
+from glunet.core.arrays import Arrays, cell_mean_at_nodes, cells_at_nodes, node_footprint, sum_at_nodes
 from glunet.core.conditions import Well
 from glunet.core.grid import ALONG, SIDES, Grid
 from glunet.core.potential import (
@@ -80,7 +80,7 @@ class NearWells:
         if per_cell := self.grid.at == "cells":  # then a step in thickness is a contact like any other
             K = K * np.where(aquifer.free, thickness, 0)
             K[aquifer.fixed] = LAKE * K.max()
-        at_nodes = cells_at_nodes(K) / cells_at_nodes(np.ones_like(K)) if per_cell else K
+        at_nodes = cell_mean_at_nodes(K, np.ones_like(K)) if per_cell else K
         in_wells = np.array([local_K(K[None], self.grid, well)[0] for well in self.wells])
         centres = np.array([well.centre for well in self.wells])
         free_nodes = cells_at_nodes(aquifer.fixed) == 0

@@ -231,8 +231,19 @@ def sum_at_nodes(corners: np.ndarray) -> np.ndarray:
 
 
 def cells_at_nodes(cells: np.ndarray) -> np.ndarray:
-    """At each node, the sum of a value (y, x) over the cells that touch it. Of a mask, it is their number."""
-    return sum_at_nodes(np.broadcast_to(cells.astype(float), (2, 2, *cells.shape)))
+    """At each node, the sum of a value (…, y, x) over the cells that touch it. Of a mask, it is their number."""
+    corners = cells.astype(float)[..., None, None, :, :]
+    return sum_at_nodes(np.broadcast_to(corners, (*cells.shape[:-2], 2, 2, *cells.shape[-2:])))
+
+
+def cell_mean_at_nodes(cells: np.ndarray, active: np.ndarray) -> np.ndarray:
+    """Of values (…, y, x) that are zero in inactive cells: the mean over the active cells at a node."""
+    return cells_at_nodes(cells) / np.maximum(cells_at_nodes(active), 1)
+
+
+def field_points(active: np.ndarray, grid: Grid) -> np.ndarray:
+    """From a mask of cells, to that of the values of K which belong to any of them."""
+    return active if grid.at == "cells" else cells_at_nodes(active) > 0
 
 
 def mean_at_nodes(corners: np.ndarray, active: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from glunet.core.conditions import (
     Condition,
     Drain,
     FixedHead,
+    Layer,
     Packages,
     Recharge,
     River,
@@ -186,7 +187,7 @@ class Problem:
             self._check_names()
         if self.simple:
             self._check_balance()
-        if any(type(condition) not in (Well, Side) for condition in self.conditions) or not self.simple:
+        if not self.simple or self._all(Layer):  # a porosity too is checked on the grid
             from glunet.core.checks import check_site
 
             check_site(self)

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from glunet.core import interpolation
-from glunet.core.arrays import cells_at_nodes
+from glunet.core.arrays import cell_mean_at_nodes
 from glunet.core.budget import budget
 from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
@@ -59,7 +59,7 @@ class Solution:
         if not arrays.has_thickness:
             return 1.0
         cells = np.nan_to_num(np.where(arrays.active, arrays.thickness(self.cell_pressure), 0), posinf=0)
-        return np.array([cells_at_nodes(each) for each in cells]) / np.maximum(cells_at_nodes(arrays.active), 1)
+        return cell_mean_at_nodes(cells, arrays.active)
 
     @cached_property
     def well_pressure(self) -> np.ndarray:

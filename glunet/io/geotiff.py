@@ -57,7 +57,7 @@ def _bands(arrays: Mapping[str, np.ndarray], problem: Problem) -> dict[str, np.n
             bands[name] = in_cells(values)
     if "flux_x" in arrays:  # which, unlike the nodes, keep to the right side of a jump in K
         (hx, hy), along_x, along_y = grid.spacing, arrays["flux_x"], arrays["flux_y"]
-        thickness = problem.arrays.thickness(pressure).clip(min=1e-100)  # a fixed head may lie at the bottom
+        thickness = problem.arrays.thickness(pressure)
         bands["ux"] = (along_x[:, :-1] + along_x[:, 1:]) / (2 * hy * thickness)
         bands["uy"] = (along_y[:-1] + along_y[1:]) / (2 * hx * thickness)
     return {name: np.where(active, values, np.nan) for name, values in bands.items()}

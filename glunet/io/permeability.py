@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glunet.core.arrays import cells_at_nodes
+from glunet.core.arrays import field_points
 from glunet.core.errors import InputError
 from glunet.core.grid import At, Grid
 from glunet.core.inactive import Aquifer
@@ -61,15 +61,14 @@ class Fields:
 
     def batches(self, size: int) -> Iterator[np.ndarray]:
         """K as float64 (n, y, x). It is 0 where the file has no data, and outside the aquifer."""
-        inside = self.problem.arrays.active
-        if self.problem.grid.at == "nodes":
-            inside = cells_at_nodes(inside) > 0
+        inside = field_points(self.problem.arrays.active, self.problem.grid)
+        where = True if inside.all() else inside  # a mask slows the search
         for start in range(0, len(self), size):
             K = values = self.source.read(start, start + size, no_data=-np.inf if self.base else 0.0)
             if self.base:  # only a logarithm of −∞ may come out as zero, which means impermeable
                 K = np.exp(math.log(self.base) * values.clip(-300, 300)) * (values != -np.inf)
             K[:, ~inside] = 0
-            low, high = K.min(axis=(1, 2), where=inside, initial=np.inf), K.max(axis=(1, 2))
+            low, high = K.min(axis=(1, 2), where=where, initial=np.inf), K.max(axis=(1, 2))
             for i in np.flatnonzero(~((low >= SMALLEST_K) & (high <= LARGEST_K) & (high <= MAX_CONTRAST * low))):
                 number = self.source.numbers[start + int(i)]
                 try:

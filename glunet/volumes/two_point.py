@@ -172,8 +172,7 @@ class TwoPoint:
     def thickness(self, heads: np.ndarray) -> np.ndarray:
         if not self.water_table:
             return self.top - self.bottom
-        # In a MODFLOW model, a fixed head may lie right at the bottom.
-        return np.maximum(np.where(self.unconfined, np.minimum(heads, self.top), self.top) - self.bottom, 1e-100)
+        return np.where(self.unconfined, np.minimum(heads, self.top), self.top) - self.bottom
 
     def thickening(self, heads: np.ndarray) -> np.ndarray:
         """∂ln b/∂h."""

@@ -55,8 +55,7 @@ def write(
     page.text(
         f"{statistics.describe(problem)} The permeability K is not known, so many possible fields are tried, and the "
         "answer is the distribution of the pressure p and the velocity u."
-        + " A surrogate is a fast stand-in for the solver."
-        * bool(models)
+        + (" A surrogate is a fast stand-in for the solver." if models else "")
     )
     if sample:
         caption = "One field with its streamlines and wells (blue injects, red pumps), and its flow by the solver."
