@@ -7,6 +7,7 @@ dependencies:
   - scipy=1.18
   - h5py=3.16
   - tqdm=4.70
+  - numba=0.68
   - fenics-dolfinx=0.11
   - petsc4py=3.25
   - mpi4py=4.1
@@ -16,6 +17,7 @@ dependencies:
   - safetensors=0.8
   - scikit-learn=1.9
   - matplotlib-base=3.11
+  - contourpy=1.4
   - jinja2=3.1
   - pyyaml=6
   - py-rattler=0.26
@@ -40,6 +42,7 @@ dependencies:
       - flopy==3.12.*
       - pyogrio==0.13.*
       - shapely==2.2.*
+      - playwright==1.66.*
       - openpyxl==3.1.*
       - xarray==2026.12.*
       - import-linter==2.18

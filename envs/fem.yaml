@@ -5,6 +5,7 @@ dependencies:
   - scipy=1.18
   - h5py=3.16
   - tqdm=4.70
+  - numba=0.68
   - fenics-dolfinx=0.11
   - petsc4py=3.25
   - mpi4py=4.1

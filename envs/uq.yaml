@@ -9,5 +9,11 @@ dependencies:
   - safetensors=0.8
   - scikit-learn=1.9
   - matplotlib-base=3.11
+  - contourpy=1.4
   - jinja2=3.1
   - pyyaml=6
+  - pip=26
+  - pip:
+      - pyproj==3.8.*
+      - rasterio==1.5.*
+      - shapely==2.2.*
