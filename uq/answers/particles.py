@@ -1,0 +1,140 @@
+"""Where water goes: travel times to wells and their capture zones, from the fluxes through the cells' faces.
+
+Recharge enters through the top, so the horizontal flow has a divergence. A cell's sinks take their share of its inflow
+from each particle that enters it or starts in it, and the rest goes on. A particle ends in a fixed head or at a side.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from glunet.core.arrays import footprint
+from glunet.core.conditions import Well
+from glunet.core.errors import InputError
+from glunet.core.grid import Grid, Point
+from glunet.core.potential import locate
+from glunet.core.problem import Problem
+from glunet.core.solution import Solution
+from glunet.uq.answers import pollock
+from glunet.uq.answers.pollock import COLUMNS, EAST, INSIDE, NORTH, PASSED, SOUTH, SURE, TAKEN, WEST
+from glunet.volumes.wells import well_cells
+
+STILL = 1e-13  # of a field's largest flux: less is rounding in stagnant water
+TIGHT = 1e-6  # of a cell's throughflow: a smaller leak is the solver's residual, as at a dry drain
+WHOLE = 1 - 1e-9  # a larger share is all of a particle
+
+
+class Tracker:
+    """Follows water to the pumping wells whose indices in `problem.wells` are `wells`.
+
+    `lumped` says where the solver put the wells' rates: it is 0 for finite elements, and `refine` for `two-point`.
+    """
+
+    def __init__(self, problem: Problem, wells: Sequence[int], lumped: int = 0) -> None:
+        self.grid, self.arrays = grid, arrays = problem.grid, problem.arrays
+        self.width = grid.cells[0] + 2
+        self.fixed = ~np.isnan(arrays.fixed_head)
+        self.leaky = np.zeros(grid.cell_shape, bool)
+        self.leaky.flat[arrays.leaks.cell] = True
+
+        # (y, x): the net inflow that is known, and what the target wells and the other known sinks draw.
+        self.sources = np.nan_to_num(arrays.recharge)
+        self.target, self.others = np.zeros(grid.cell_shape), np.maximum(-self.sources, 0)
+        for i, well in enumerate(problem.wells):
+            cells, shares = _spread(well, grid, lumped)
+            np.add.at(self.sources, cells, well.rate * shares)
+            np.add.at(self.target if i in wells else self.others, cells, max(-well.rate, 0) * shares)
+
+    def arrivals(self, solution: Solution, points: Sequence[Point]) -> np.ndarray:
+        """(n, point, 2): the time and the share, from points in local coordinates.
+
+        The share is what the wells take of a particle. The time is the mean, weighted by it, at which it enters their
+        cells, and ∞ for a share of 0. Both are NaN in a dry field, and where there is no aquifer. A point on a face or
+        a node gives the mean of a particle in each cell that touches it. Fixed heads count only if no other cell does.
+        """
+        owner, rows, columns, x, y = _touching(self.grid, points)
+        result = np.full((len(solution), len(points), 2), np.nan)
+        for field in np.flatnonzero(~solution.dry):
+            cells, _ = self._cells(solution, field, timed=True)
+            moment, share = pollock.track(cells, self.width, (rows + 1) * self.width + columns + 1, x, y).T
+            wet = ~np.isnan(solution.cell_pressure[field, rows, columns])
+            free = wet & ~self.fixed[rows, columns]
+            moment, share, free, wet = (np.bincount(owner, each, len(points)) for each in (moment, share, free, wet))
+            time = np.divide(moment, share, out=np.full(len(points), np.inf), where=share > 0)
+            share = share / np.maximum(free, 1)
+            result[field, wet > 0] = np.column_stack([time, np.where(share > WHOLE, 1, share)])[wet > 0]
+        return result
+
+    def capture(self, solution: Solution, within: Sequence[float]) -> np.ndarray:
+        """(n, time + 1, cells y, cells x): the share of each cell's water that the wells take within each time.
+
+        The times are sorted, and the last band is for any time. It is NaN in a dry field, and without aquifer.
+        """
+        times, (ny, nx) = np.array(within, float), self.grid.cell_shape
+        result = np.full((len(solution), len(times) + 1, ny, nx), np.nan, np.float32)
+        for field in np.flatnonzero(~solution.dry):
+            cells, reaching = self._cells(solution, field, timed=len(times) > 0)
+            spilling = cells[:, SURE] == 0
+            pollock.spread_upstream(cells, self.width, spilling)
+            cells[spilling, SURE] = 0
+            shares = np.full((ny + 2, nx + 2, len(times) + 1), np.nan)
+            shares[1:-1, 1:-1][~np.isnan(solution.cell_pressure[field])] = 0
+            pollock.zones(cells, self.width, np.flatnonzero(reaching), times, shares.reshape(len(cells), -1))
+            result[field] = shares[1:-1, 1:-1].transpose(2, 0, 1)
+        return result
+
+    def _cells(self, solution: Solution, field: int, timed: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Pollock's table of a field, and a mask of the cells whose water may reach the wells.
+
+        SURE is yet to be cleared upstream of the cells that lose water to anything else.
+        """
+        pressure, flux_x, flux_y = solution.cell_pressure[field], solution.flux_x[field], solution.flux_y[field]
+        free = ~np.isnan(pressure) & ~self.fixed
+        faces = np.array([flux_x[:, :-1], flux_x[:, 1:], flux_y[:-1], flux_y[1:]])
+        faces = np.where(free, faces, 0)
+        faces[abs(faces) < STILL * abs(faces).max()] = 0
+        outward = faces * np.array([-1, 1, -1, 1])[:, None, None]
+
+        # What leaves a cell equals what enters it, and makes the share of a strong sink exactly 1.
+        passed = np.maximum(outward, 0).sum(axis=0)
+        leaked = self.sources - outward.sum(axis=0)
+        others = self.others + np.where(self.leaky & (leaked > TIGHT * (passed + self.target)), leaked, 0)
+        total = passed + self.target + others
+        total[total == 0] = np.inf
+
+        ny = self.grid.cells[1]
+        cells = np.zeros(((ny + 2) * self.width, COLUMNS))
+        table = cells.reshape(ny + 2, self.width, COLUMNS)[1:-1, 1:-1].transpose(2, 0, 1)
+        # Paths do not depend on the volumes.
+        table[[WEST, EAST, SOUTH, NORTH]] = faces / np.where(free, self._pore_volume(pressure) if timed else 1, 1)
+        table[TAKEN], table[PASSED], table[SURE] = self.target / total, passed / total, others == 0
+        reaching = cells[:, TAKEN] > 0
+        pollock.spread_upstream(cells, self.width, reaching)
+        cells[~reaching] = 0
+        return cells, reaching
+
+    def _pore_volume(self, pressure: np.ndarray) -> np.ndarray:
+        if self.arrays.porosity is None:
+            raise InputError("aquifer.porosity: travel times need it. Give a share of the volume, such as 0.25.")
+        return self.arrays.porosity * self.arrays.thickness(pressure) * math.prod(self.grid.spacing)
+
+
+def _spread(well: Well, grid: Grid, lumped: int) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """The rows and columns of the cells that share a well's rate, which may repeat, and their shares."""
+    if lumped:
+        cells, shares = well_cells(well, grid.refined(lumped))
+    else:
+        cells, moments = footprint(grid, well.x, well.y)
+        shares = moments[0, 0]
+    rows, columns = np.mgrid[cells] // max(lumped, 1)
+    return (rows, columns), shares
+
+
+def _touching(grid: Grid, points: Sequence[Point]) -> tuple[np.ndarray, ...]:
+    """For each cell that touches a point: the point's index, the row, the column, and the place x and y in the cell."""
+    row, column, y, x = locate(grid, *np.array(points, float).reshape(-1, 2).T)
+    below, left = (y == 0) & (row > 0), (x == 0) & (column > 0)
+    down, back, owner = np.nonzero([[np.ones_like(left), left], [below, below & left]])
+    x, y = np.clip([x[owner] + back, y[owner] + down], INSIDE, 1 - INSIDE)
+    return owner, row[owner] - down, column[owner] - back, x, y
