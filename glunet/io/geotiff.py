@@ -1,7 +1,7 @@
 """One field and its flow as a GeoTIFF, with a pixel for each cell."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from rasterio.io import MemoryFile
 from rasterio.transform import Affine
 
 from glunet.core.errors import InputError
+from glunet.core.grid import Grid
 from glunet.core.inactive import active_cells
 from glunet.core.problem import Problem
 from glunet.core.solution import in_cells
@@ -27,11 +28,7 @@ def writer(path: Path, problem: Problem, count: int, settings: Mapping[str, Any]
         raise InputError(f"-o {path}: a GeoTIFF holds one field, not {count:,}. Pick one with --fields, or write .nc.")
     if overwriting.holds_something(path) and not _is_ours(path):
         raise overwriting.in_the_way(path)
-    tags = {
-        "format_version": files.FORMAT_VERSION,
-        "settings": json.dumps(settings),
-        "problem": json.dumps(problem.to_config()),
-    }
+    tags = {"settings": json.dumps(settings), "problem": json.dumps(problem.to_config())}
     with files.atomic(path) as scratch:
 
         def write(start: int, batch: Mapping[str, np.ndarray]) -> None:
@@ -40,10 +37,17 @@ def writer(path: Path, problem: Problem, count: int, settings: Mapping[str, Any]
             if "budget" in arrays:
                 budget = zip(problem.budget_names, arrays["budget"].tolist(), strict=True)
                 tags["budget"] = json.dumps({name: None if arrays["dry"] else inflow for name, inflow in budget})
-            scratch.write_bytes(_encode(_bands(arrays, problem), problem, tags | scalars))
+            bands = _bands(arrays, problem)
+            units = [variables.unit(name, problem) for name in bands]
+            scratch.write_bytes(encode(bands, units, problem.grid, tags | scalars))
 
         yield write
-    for ending in SIDECARS:  # they describe the output that has just been replaced
+    remove_sidecars(path)
+
+
+def remove_sidecars(path: Path) -> None:
+    """Of a raster that has just been replaced or removed, which they no longer describe."""
+    for ending in SIDECARS:
         path.with_name(path.name + ending).unlink(missing_ok=True)
 
 
@@ -63,17 +67,16 @@ def _bands(arrays: Mapping[str, np.ndarray], problem: Problem) -> dict[str, np.n
     return {name: np.where(active, values, np.nan) for name, values in bands.items()}
 
 
-def _encode(bands: Mapping[str, np.ndarray], problem: Problem, tags: Mapping[str, Any]) -> bytes:
+def encode(bands: Mapping[str, np.ndarray], units: Sequence[str], grid: Grid, tags: Mapping[str, Any]) -> bytes:
     """In memory, so that a full disk is an ordinary OSError."""
-    grid = problem.grid
     (nx, ny), (hx, hy), (west, _), (_, north) = grid.cells, grid.spacing, grid.span(0), grid.span(1)
     place = {"crs": grid.crs and crs.parse(grid.crs).to_wkt(), "transform": Affine(hx, 0, west, 0, -hy, north)}
     with MemoryFile() as memory:
         with memory.open("GTiff", nx, ny, len(bands), dtype="float64", nodata=np.nan, **place) as raster:
             raster.write(np.array(list(bands.values()))[:, ::-1])
             raster.descriptions = tuple(bands)
-            raster.units = tuple(variables.attributes(name, problem).get("units", "") for name in bands)
-            raster.update_tags(TIFFTAG_SOFTWARE=variables.SOFTWARE, **tags)
+            raster.units = tuple(units)
+            raster.update_tags(TIFFTAG_SOFTWARE=variables.SOFTWARE, format_version=files.FORMAT_VERSION, **tags)
         return bytes(memory.read())
 
 

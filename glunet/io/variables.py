@@ -61,3 +61,8 @@ def attributes(name: str, problem: Problem) -> dict[str, str]:
     if unit == "1" or (grid.units.length and grid.units.time):
         described["units"] = unit.format_map(grid.units.given())
     return described
+
+
+def unit(name: str, problem: Problem) -> str:
+    """Empty where it is not known."""
+    return attributes(name, problem).get("units", "")

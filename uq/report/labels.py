@@ -1,0 +1,84 @@
+"""Text in figures: users' words as plain text, and labels on a map that keep clear of one another."""
+
+import textwrap
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
+
+SMALL, NORMAL = 8.5, 10  # points; the first is 11.8 pixels on a page
+HALO = [withStroke(linewidth=2.5, foreground="white", alpha=0.85)]
+# Where a label may lie from its point, best first: the direction, and the distance in pixels.
+DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+DISTANCES = 11, 24, 42, 66
+
+
+def plain(text: str, width: int = 26, lines: int = 2) -> str:
+    """What Matplotlib shows as it is written, on a few lines. One that is too long loses its middle."""
+    wrapped = textwrap.wrap(text, width)
+    if len(wrapped) > lines:
+        wrapped[lines - 1 :] = ["…" + " ".join(text.split())[1 - width :]]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+class Labels:
+    """Those of a panel whose limits are set. Each takes the first free place, and is left out if there is none."""
+
+    def __init__(self, ax: Axes) -> None:
+        self.ax = ax
+        self.taken = np.empty((0, 2, 2))  # boxes in pixels, each as its lower left and upper right corner
+
+    def avoid(self, points: np.ndarray, radius: float) -> None:
+        """Keep later labels off markers of a radius in pixels."""
+        centres = self.ax.transData.transform(np.reshape(points, (-1, 2)))
+        self.taken = np.concatenate([self.taken, np.stack([centres - radius, centres + radius], axis=1)])
+
+    def beside(self, words: str, points: np.ndarray, **style: Any) -> None:
+        """Near one of the points, with a line to it if the label is not next to it."""
+        pixels = self.ax.transData.transform(np.reshape(points, (-1, 2)))
+        pixels = [pixel for pixel in pixels if self.ax.bbox.contains(*pixel)]
+        text = self._text(words, **style)
+        size = text.get_window_extent().size
+        for distance, pixel, direction in product(DISTANCES, pixels, DIRECTIONS):
+            end = pixel + distance * direction / np.hypot(*direction)
+            if self._put(text, end + direction * size / 2, size):
+                if distance > DISTANCES[0]:
+                    self._lead(pixel, end, text)
+                return
+        text.remove()
+
+    def along(self, words: str, line: np.ndarray, **style: Any) -> None:
+        """On a contour, near its middle, if it is long enough to hold the label."""
+        pixels = self.ax.transData.transform(line)
+        reach = np.append(0, np.hypot(*np.diff(pixels, axis=0).T).cumsum())
+        text = self._text(words, **style)
+        half = text.get_window_extent().width / 2
+        for share in (0.5, 0.35, 0.65, 0.2, 0.8) if reach[-1] > 8 * half else ():
+            stops = share * reach[-1] + np.array([-half, 0, half])
+            before, centre, after = np.transpose([np.interp(stops, reach, values) for values in pixels.T])
+            dx, dy = after - before
+            text.set_rotation((np.degrees(np.arctan2(dy, dx)) + 90) % 180 - 90)
+            if self._put(text, centre, text.get_window_extent().size):
+                return
+        text.remove()
+
+    def _text(self, words: str, **style: Any) -> Text:
+        return self.ax.text(0, 0, words, ha="center", va="center", path_effects=HALO, zorder=9, **style)
+
+    def _put(self, text: Text, centre: np.ndarray, size: np.ndarray) -> bool:
+        low, high = centre - size / 2 - 1.5, centre + size / 2 + 1.5
+        if (low < self.ax.bbox.min).any() or (high > self.ax.bbox.max).any():
+            return False
+        if ((low < self.taken[:, 1]) & (high > self.taken[:, 0])).all(axis=1).any():
+            return False
+        self.taken = np.concatenate([self.taken, [[low, high]]])
+        text.set_position(tuple(self.ax.transData.inverted().transform(centre)))
+        return True
+
+    def _lead(self, start: np.ndarray, end: np.ndarray, text: Text) -> None:
+        line = self.ax.transData.inverted().transform(np.linspace(start, end, 12))
+        self.ax.plot(*line[[0, -1]].T, color=text.get_color(), linewidth=0.7, zorder=4)
+        self.avoid(line, 1)
