@@ -1,7 +1,7 @@
 """Solving a range of a data set's samples over MPI ranks. A sample depends on its index, and on nothing else."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from glunet.datagen.fields.sources import SOURCES, Realisations
 from glunet.datagen.solvers import solver_for
 from glunet.io import dataset, hdf5
 
+Answer = Callable[[Solution], Mapping[str, np.ndarray]]  # each question's values for some fields
+
 
 def solve_shard(
     source: Path | None,
@@ -30,6 +32,7 @@ def solve_shard(
     output: Path,
     provenance: Provenance,
     problem: Problem | None = None,
+    answer_for: Callable[[Problem], Answer] | None = None,
 ) -> None:
     """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations.
 
@@ -43,17 +46,18 @@ def solve_shard(
     if isinstance(fields, Realisations):
         stop = len(fields.rows(stream, stop))
     assert stop
-    solve = solver_for(problem, solver)
+    solve, answer = solver_for(problem, solver), answer_for and answer_for(problem)
     step = min(BLOCK, dataset.fields_at_once(problem))
 
     def timed_solve(K: np.ndarray) -> tuple[Solution, float]:
         started = time.process_time()
         return solve(K), time.process_time() - started
 
-    def work(first: int) -> tuple[dict[str, np.ndarray], float]:
+    def work(first: int) -> tuple[dict[str, np.ndarray], tuple[float, float]]:
         last = min(first + step, stop)
         K = fields.draw(stream, first, last)
-        if isinstance(fields, Realisations) and fields.solved:
+        # Questions need the fluxes through the faces, which solved data lack.
+        if isinstance(fields, Realisations) and fields.solved and not answer:
             solution, seconds = Solution(problem, K, fields.read("output", stream, first, last)), 0.0
             if first == start:  # one solve checks the problem, and stands for the time of all
                 ours, seconds = timed_solve(K[:1])
@@ -61,16 +65,19 @@ def solve_shard(
                 seconds *= stop - start
         else:
             solution, seconds = timed_solve(K)
-        return dataset.arrays(solution), seconds
+        started = time.process_time()
+        answers = answer(solution) if answer else {} if stream == "mc" else None
+        return dataset.arrays(solution, answers), (seconds, time.process_time() - started if answer else 0.0)
 
     if results := parallel.share(work, range(start, stop, step)):
         with hdf5.create(output, provenance) as shard, progress.bar(stop - start, f"solve {output.stem}") as bar:
             dataset.describe(shard, problem)
-            shard.attrs["seconds"] = 0.0
+            total = np.zeros(len(dataset.SECONDS))
             for first, (arrays, seconds) in results:
                 dataset.store(shard, problem, arrays, first - start, stop - start)
-                shard.attrs["seconds"] += seconds
+                total += seconds
                 bar.update(len(arrays["input"]))
+            shard.attrs.update(zip(dataset.SECONDS, total, strict=True))
 
 
 def check_problem(given: np.ndarray, solved: np.ndarray) -> None:

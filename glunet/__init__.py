@@ -1,12 +1,34 @@
-"""Uncertainty quantification for Darcy flow: `solve`, `simulate`, `predict` and `surrogate`."""
+"""Uncertainty quantification for Darcy flow: `solve`, `simulate`, `answer`, `predict` and `surrogate`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from glunet.app.api import InputError, Prediction, Problem, Simulation, Well, predict, simulate, solve, surrogate
+    from glunet.app.api import (
+        InputError,
+        Prediction,
+        Problem,
+        Simulation,
+        Well,
+        answer,
+        predict,
+        simulate,
+        solve,
+        surrogate,
+    )
 
-__all__ = ["InputError", "Prediction", "Problem", "Simulation", "Well", "predict", "simulate", "solve", "surrogate"]
+__all__ = [
+    "InputError",
+    "Prediction",
+    "Problem",
+    "Simulation",
+    "Well",
+    "answer",
+    "predict",
+    "simulate",
+    "solve",
+    "surrogate",
+]
 
 
 def __getattr__(name: str) -> Any:

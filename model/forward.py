@@ -26,6 +26,9 @@ class NetworkModel:
     def supports(self, problem: Problem) -> bool:
         return self.network.objection(problem) is None and self.network.tied_to in (None, problem)
 
+    def on(self, problem: Problem) -> "NetworkModel":
+        return NetworkModel(self.network, problem)
+
     @torch.inference_mode()
     def __call__(self, K: np.ndarray) -> Solution:
         problem = self.problem

@@ -4,14 +4,16 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
-from glunet.core import config
+from glunet.core import config, questions
 from glunet.core.config import Settings
 from glunet.core.errors import InputError
 from glunet.core.limits import MAX_PROBE_SAMPLES, MAX_SHARDS
 from glunet.core.problem import Problem, entries
+from glunet.core.questions import Question
 from glunet.core.settings import (
     FieldSettings,
     MeasurementSettings,
@@ -96,6 +98,8 @@ class Case:
     models: tuple[str, ...]
     training: Mapping[str, Mapping[str, Any]]
     monte_carlo: MonteCarloSettings
+    own_probes: bool  # or else the default one
+    questions: tuple[Question, ...]
     uq: UQSettings
     files: tuple[Path, ...]  # the user's: the realisations, or else the measurements
     site_files: tuple[Path, ...]  # maps, places and a MODFLOW model
@@ -216,7 +220,9 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         gaussian = replace(gaussian, length=gaussian.length_on(problem.grid))
         gaussian.check_terms(problem.grid)
         field["length"] = plain(gaussian.length)
+    asked, own_probes = questions.read(settings), "probes" in settings["monte_carlo"]
     if not deferred:
+        questions.check(asked, problem)
         settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
 
     if (method := settings["solver"]["method"]) not in (AUTO, *METHODS):
@@ -237,6 +243,8 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         models=tuple(settings["models"]),
         training=settings["training"],
         monte_carlo=typed(settings["monte_carlo"], MonteCarloSettings),
+        own_probes=own_probes,
+        questions=tuple(asked),
         uq=typed(settings["uq"], UQSettings),
         files=files,
         site_files=tuple(on_site.values()),
@@ -292,10 +300,11 @@ def _check_counts(case: Case, shard: int) -> None:
         raise InputError("uq.active.pool: it must hold at least start + rounds × add fields.")
     asked = case.monte_carlo
     kept = 2 * (case.samples["mc"] or 0) + (0 if case.realisations or not case.models else asked.surrogate_samples)
-    if len(asked.probes) * kept > MAX_PROBE_SAMPLES:
+    key, count = max(("monte_carlo.probes", len(asked.probes)), ("questions", len(case.questions)), key=itemgetter(1))
+    if count * kept > MAX_PROBE_SAMPLES:
         raise InputError(
-            f"monte_carlo.probes: {len(asked.probes):,} probes of {kept:,} samples each are above the limit of "
-            f"{MAX_PROBE_SAMPLES:,} in all. Give fewer probes, or lower samples.mc or surrogate_samples."
+            f"{key}: {count:,} {key.rpartition('.')[2]} of {kept:,} samples each are above the limit of "
+            f"{MAX_PROBE_SAMPLES:,} in all. Give fewer, or lower samples.mc or surrogate_samples."
         )
     counts = {f"samples.{name}": count or 0 for name, count in case.samples.items()}
     for key, count in (counts | {"uq.active.pool": active.pool, "uq.active.test": active.test}).items():

@@ -36,8 +36,8 @@ class Stage:
     which share a fingerprint.
     """
 
-    def __init__(self, function: str, /, imports: Any = (), part: Any = None, **settings: Any) -> None:
-        self.function, self.imports, self.part, self.settings = f"glunet.{function}", imports, part, settings
+    def __init__(self, function: Any, /, imports: Any = (), part: Any = None, **settings: Any) -> None:
+        self.function, self.imports, self.part, self.settings = function, imports, part, settings
 
 
 class Rule:
@@ -56,6 +56,10 @@ class Job:
     def __init__(self, plan: "Plan", rule: Rule, wildcards: Mapping[str, str]) -> None:
         self.plan, self.rule, self.wildcards = plan, rule, wildcards
 
+    @property
+    def function(self) -> str:
+        return f"glunet.{self._value(self.rule.stage.function)}"
+
     @cached_property
     def inputs(self) -> dict[str, Any]:
         return {name: self._value(stated) for name, stated in self.rule.inputs.items()}
@@ -68,7 +72,7 @@ class Job:
     @cached_property
     def settings(self) -> dict[str, Any]:
         stage = self.rule.stage
-        code = [fingerprints.of_code(name) for name in (stage.function, *self._value(stage.imports))]
+        code = [fingerprints.of_code(name) for name in (self.function, *self._value(stage.imports))]
         inputs = {name: self.plan.identify(_listed(paths)) for name, paths in self.inputs.items()}
         settings = {name: plain(self._value(stated)) for name, stated in stage.settings.items()}
         return settings | {"built_on": fingerprints.of([code, inputs])}
@@ -102,8 +106,8 @@ class Job:
     def describe(self) -> str:
         """Write what `entry.py` needs to a file, and return its path."""
         content = {
-            "stage": self.rule.stage.function,
-            "settings": self.settings | (self._value(self.rule.stage.part) or {}),
+            "stage": self.function,
+            "settings": self.settings | plain(self._value(self.rule.stage.part) or {}),
             "paths": plain(self.inputs | self.outputs),
             "record": str(self.record),
         }

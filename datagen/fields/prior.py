@@ -121,9 +121,13 @@ class Prior:
         expansion = embed(covariance) if field.terms == "all" else expand(covariance, field.terms)
         return cls(expansion, grid, mean, kriging, padding, trend)
 
-    def save(self, path: Path, provenance: Provenance, problem: Problem | None = None) -> None:
-        """With the `problem`, if that too was read from files."""
+    def save(
+        self, path: Path, provenance: Provenance, problem: Problem | None = None, rows: np.ndarray | None = None
+    ) -> None:
+        """With the `problem`, if that too was read from files; and for maps, the `rows` of the measurements."""
         with hdf5.create(path, provenance) as file:
+            if rows is not None:
+                file["measured"] = rows
             if problem:
                 hdf5.write_problem(file, problem)
             if self.trend is not None:

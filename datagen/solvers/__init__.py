@@ -29,10 +29,6 @@ class AnySolver(Protocol):
     def with_finer(self, medium: "Medium") -> "tuple[Flow, Flow] | None": ...
 
 
-def uses_elements(problem: "Problem", settings: "SolverSettings") -> bool:
-    return settings.method in ELEMENTS or (settings.method == AUTO and not problem.from_modflow)
-
-
 def solver_for(problem: "Problem", settings: "SolverSettings") -> AnySolver:
     elements, volumes = "glunet.datagen.solvers.solver:Solver", "glunet.datagen.solvers.volumes:TwoPointSolver"
-    return pkgutil.resolve_name(elements if uses_elements(problem, settings) else volumes)(problem, settings)
+    return pkgutil.resolve_name(elements if settings.uses_elements(problem) else volumes)(problem, settings)

@@ -1,7 +1,7 @@
 """What the commands do, on arrays."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Container, Iterable, Mapping
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,35 +11,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glunet.app import batches
-from glunet.core import defaults
+from glunet.core import defaults, questions
 from glunet.core.conditions import Well
 from glunet.core.config import read_problem
 from glunet.core.errors import InputError
 from glunet.core.grid import At
 from glunet.core.problem import Problem
 from glunet.core.settings import FileSettings, SolverSettings
-from glunet.core.solution import ARRAYS
+from glunet.core.solution import ARRAYS, Simulation
 from glunet.io.permeability import Fields, open_fields
 
 if TYPE_CHECKING:
     from glunet.model.flow import Flow
 
-__all__ = ["InputError", "Prediction", "Problem", "Simulation", "Well", "predict", "simulate", "solve", "surrogate"]
+__all__ = [
+    "InputError",
+    "Prediction",
+    "Problem",
+    "Simulation",
+    "Well",
+    "answer",
+    "predict",
+    "simulate",
+    "solve",
+    "surrogate",
+]
 
 ProblemLike = Problem | Mapping[str, Any] | str | PathLike[str] | None
-
-
-@dataclass(frozen=True)
-class Simulation:
-    """The solver's arrays for one field. For a stack, each has an axis more in front."""
-
-    output: np.ndarray  # (3, y, x): p, ux, uy at the nodes
-    cell_pressure: np.ndarray  # (cells y, cells x): the mean over each cell
-    flux_x: np.ndarray  # (cells y, cells x + 1): volume per time through each face, along +x
-    flux_y: np.ndarray  # (cells y + 1, cells x): the same along +y
-    well_pressure: np.ndarray  # (well,)
-    budget: dict[str, np.ndarray]  # the net inflow from each side, well, river, drain and fixed head, and recharge
-    dry: np.ndarray  # the water table fell to the bottom, and all of the above are NaN
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def solve(
     """
     with _open(K, problem, log, at) as fields:
         results = batches.solved(fields, SolverSettings(method, degree, refine), ["output"])
-        return _gather(results, len(fields), single=np.ndim(K) == 2)["output"]
+        return _gather(results, len(fields), np.ndim(K) == 2, ["output"])["output"]
 
 
 def simulate(
@@ -89,9 +87,33 @@ def simulate(
     """As `solve`, but with the pressures in cells and wells, the fluxes through faces and the water budget too."""
     with _open(K, problem, log, at) as fields:
         results = batches.solved(fields, SolverSettings(method, degree, refine), ARRAYS)
-        arrays: dict[str, Any] = _gather(results, len(fields), single=np.ndim(K) == 2)
-        arrays["budget"] = dict(zip(fields.problem.budget_names, arrays["budget"].T, strict=True))
-        return Simulation(**arrays)
+        return Simulation.of(fields.problem, _gather(results, len(fields), np.ndim(K) == 2, ARRAYS))
+
+
+def answer(
+    K: ArrayLike,
+    problem: ProblemLike,
+    *,
+    log: bool = False,
+    at: At | None = None,
+    method: str = SolverSettings.method,
+    degree: int = SolverSettings.degree,
+    refine: int = SolverSettings.refine,
+) -> dict[str, np.ndarray]:
+    """The value of each of the problem's `questions` in a field. For a stack, each has an axis more in front.
+
+    A travel time is (2,): the time, and the share that arrives. A capture zone is (time, cells y, cells x).
+    """
+    from glunet.app.answers import answerer
+
+    case = _read(problem)
+    if not (asked := questions.read(case)):
+        raise InputError("problem: it has no questions to answer.")
+    with _open(K, case, log, at) as fields:
+        settings = batches.checked(SolverSettings(method, degree, refine), fields.problem.grid)
+        solutions = (batches.solution_of(batch, fields.problem) for batch in batches.solved(fields, settings))
+        with answerer(asked, fields.problem, settings, len(fields)) as values_of, closing(solutions):
+            return _gather(map(values_of, solutions), len(fields), np.ndim(K) == 2, case["questions"])
 
 
 def predict(
@@ -108,9 +130,9 @@ def predict(
     """The surrogate, with intervals of coverage `level`. Fields that it cannot be trusted with are solved instead."""
     with _open(K, problem, log, at) as fields:
         results = batches.predicted(fields, _model_file(model), tolerance, level, device)
-        arrays = _gather(results, len(fields), single=np.ndim(K) == 2)
+        arrays = _gather(results, len(fields), np.ndim(K) == 2, Prediction.__dataclass_fields__)
         arrays.setdefault("dry", arrays["solved"] & False)
-        return Prediction(**{name: arrays[name] for name in Prediction.__dataclass_fields__})
+        return Prediction(**arrays)
 
 
 def surrogate(problem: ProblemLike = None, *, at: At | None = None, model: str | PathLike[str] | None = None) -> "Flow":
@@ -140,13 +162,14 @@ def _model_file(model: object) -> Path:
     return Path(model or defaults.MODEL)
 
 
-def _gather(results: batches.Batches, count: int, single: bool) -> batches.Batch:
-    """Join the batches of `count` fields, without their input."""
+def _gather(results: Iterable[batches.Batch], count: int, single: bool, names: Container[str]) -> batches.Batch:
+    """Join those arrays in the batches of `count` fields that have one of the `names`."""
     whole: batches.Batch = {}
     start = 0
     for batch in results:
-        stop = start + len(batch.pop("input"))
-        for name, values in batch.items():
+        stop = start + len(next(iter(batch.values())))
+        for name in filter(names.__contains__, batch):
+            values = batch[name]
             if name not in whole:
                 whole[name] = np.empty((count, *values.shape[1:]), values.dtype)
             whole[name][start:stop] = values

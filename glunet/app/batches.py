@@ -19,7 +19,7 @@ from glunet.core.errors import InputError
 from glunet.core.grid import Grid
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
-from glunet.core.solution import ARRAYS
+from glunet.core.solution import ARRAYS, Solution
 from glunet.datagen.solvers import AUTO, METHODS
 from glunet.io.dataset import fields_at_once
 from glunet.io.permeability import Fields
@@ -34,7 +34,7 @@ FLOWS = "output", "lower", "upper"  # of a prediction
 
 def solved(fields: Fields, settings: SolverSettings, names: Sequence[str] = ARRAYS) -> Batches:
     """The input, and the solution's arrays of these names."""
-    settings = _checked(settings, fields.problem.grid)
+    settings = checked(settings, fields.problem.grid)
     fields.check()
     return _solve(fields, settings, names)
 
@@ -55,6 +55,10 @@ def predicted(fields: Fields, model: Path, tolerance: float, level: float, devic
     return _solve_instead(fields)
 
 
+def solution_of(batch: Batch, problem: Problem) -> Solution:
+    return Solution(problem, batch["input"][:, 0], **{name: batch[name] for name in ARRAYS if name in batch})
+
+
 def load(model: Path, device: str = "cpu") -> "Predictor":
     if not model.is_file():
         raise InputError(f"{model}: no such model file. Models are in results/CASE/models.")
@@ -68,7 +72,7 @@ def _load(path: Path, version: int, device: str) -> "Predictor":
     return Predictor.load(path, device)
 
 
-def _checked(settings: SolverSettings, grid: Grid) -> SolverSettings:
+def checked(settings: SolverSettings, grid: Grid) -> SolverSettings:
     """With plain integers, where a caller may have passed NumPy's."""
     method, degree, refine = settings.method, settings.degree, settings.refine
     if not (isinstance(method, str) and method in (AUTO, *METHODS)):

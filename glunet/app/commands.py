@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from itertools import compress
 from typing import Any
@@ -12,9 +12,7 @@ from glunet.core import config, defaults, progress
 from glunet.core.settings import FileSettings, SolverSettings
 from glunet.io import site_files
 from glunet.io.permeability import Fields, open_fields
-from glunet.io.variables import Write
 
-Sink = AbstractContextManager[Write]
 Flagged = dict[str, list[int]]  # the numbers in their file of the fields for which each flag is set
 
 
@@ -30,7 +28,7 @@ def run(args: Namespace) -> None:
 
 def solve(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
     settings = SolverSettings(args.solver, args.degree, args.refine)
-    _write(batches.solved(fields, settings), args, fields, case, asdict(settings))
+    _write(batches.solved(fields, settings), args, fields, case, asdict(settings), settings)
 
 
 def predict(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
@@ -63,12 +61,28 @@ def _reading(args: Namespace) -> FileSettings:
 
 
 def _write(
-    results: batches.Batches, args: Namespace, fields: Fields, case: Mapping[str, Any], settings: Mapping[str, Any]
+    results: batches.Batches,
+    args: Namespace,
+    fields: Fields,
+    case: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    solver: SolverSettings | None = None,
 ) -> Flagged:
     """Pass each batch to every file that was asked for."""
     flagged: Flagged = {"solved": [], "unfamiliar": [], "dry": []}
+    report = None
+    if args.report:
+        from glunet.app.report import Report  # Matplotlib is slow to load
+
+        report = Report(args.report, fields, case, solver)
+    # Entered last, the data are finished first, and so are kept even if a page or picture cannot be written.
+    sinks = [
+        *([outputs.plot(args.plot, fields)] if args.plot else []),
+        *([report.writer()] if report else []),
+        outputs.data(args.output, fields, {"command": args.command, **asdict(_reading(args)), **settings}),
+    ]
     with ExitStack() as stack:
-        writers = [stack.enter_context(sink) for sink in _sinks(args, fields, case, settings)]
+        writers = [stack.enter_context(sink) for sink in sinks]
         bar = stack.enter_context(progress.bar(len(fields), args.command))
         start = 0
         for batch in stack.enter_context(closing(results)):
@@ -84,20 +98,11 @@ def _write(
     print(f"{args.output}: {len(fields):,} {_noun(len(fields))} of {ny}×{nx} {grid.at}.")
     if dry := flagged["dry"]:
         print(f"Ran dry, with no steady flow at these rates and NaN in the output: {_listed(dry, 'dry')}.")
+    if case.get("questions") and not (report and solver):
+        print("The problem's questions are not answered here: `glunet solve --report FILE.html` does that.")
+    if report:
+        print(*report.page.leads, f"Report: {args.report}", sep="\n")
     return flagged
-
-
-def _sinks(args: Namespace, fields: Fields, case: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Sink]:
-    """Entered last, the data are finished first, and so are kept even if a page or picture cannot be written."""
-    sinks: list[Sink] = []
-    if args.plot:
-        sinks.append(outputs.plot(args.plot, fields))
-    if args.report:
-        from glunet.app.report import report  # Matplotlib is slow to load
-
-        sinks.append(report(args.report, fields, config.monte_carlo(case, fields.problem)))
-    sinks.append(outputs.data(args.output, fields, {"command": args.command, **asdict(_reading(args)), **settings}))
-    return sinks
 
 
 def _listed(indices: list[int], flag: str = "solved", most: int = 20) -> str:

@@ -26,7 +26,7 @@ from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
-from glunet.datagen.solvers import solver_for, uses_elements
+from glunet.datagen.solvers import solver_for
 
 MAX_WORKERS = 8
 NODES_PER_WORKER = 150 * 65 * 65  # about as long to solve as a worker takes to start
@@ -49,7 +49,7 @@ Solve = Callable[[np.ndarray], Solution]
 def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
     """The number of workers that pays for a stack, and that memory allows."""
     nodes = math.prod(problem.grid.refined(settings.refine).node_shape)
-    per_worker = NODES_PER_WORKER * (1 if uses_elements(problem, settings) else VOLUMES_SPEED)
+    per_worker = NODES_PER_WORKER * (1 if settings.uses_elements(problem) else VOLUMES_SPEED)
     worthwhile = min(fields, fields * nodes // per_worker) if sys.platform == "linux" else 1
     affordable = min(system.cores(), NODES_AT_ONCE // nodes, MAX_WORKERS)
     return max(1, min(worthwhile, affordable))
@@ -58,7 +58,7 @@ def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
 @contextmanager
 def solver(problem: Problem, settings: SolverSettings, workers: int = 1) -> Iterator[Solve]:
     """A function from K (n, y, x) to its solution."""
-    if elements := uses_elements(problem, settings):
+    if elements := settings.uses_elements(problem):
         system.require_linux("The finite element solver", ELSEWHERE)
     here = not elements or bool(find_spec("dolfinx"))
     if workers == 1 and here:

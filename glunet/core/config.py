@@ -26,7 +26,7 @@ Schema = Mapping[str, Any]
 
 
 def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | None) -> Settings:
-    """The `units`, `domain`, conditions and `monte_carlo` of a case, or of a config that has just one case.
+    """The `units`, `domain`, conditions, `monte_carlo` and `questions` of a case, or of a config with just one.
 
     The name file of a MODFLOW simulation stands for `modflow: FILE`.
     """
@@ -41,7 +41,7 @@ def read_problem(source: Problem | Mapping[str, Any] | str | PathLike[str] | Non
         case = validate(_only_case(content) if "cases" in content else content, definition("case"))
     except InputError as error:
         raise InputError(f"{'problem' if isinstance(source, Mapping) else source}: {error}") from None
-    return {key: case[key] for key in (*PROBLEM_KEYS, "monte_carlo") if key in case}
+    return {key: case[key] for key in (*PROBLEM_KEYS, "monte_carlo", "questions") if key in case}
 
 
 def monte_carlo(config: Mapping[str, Any], problem: Problem) -> MonteCarloSettings:
@@ -111,7 +111,7 @@ def _complaint(error: Any) -> str:
         return f"{error.instance:,} is above the limit of {error.validator_value:,}"
     if error.validator in ("minItems", "maxItems") and error.schema.get("minItems") == error.schema.get("maxItems"):
         return f"{error.instance!r} will not do: give {error.validator_value} values, with no thousands separators"
-    if error.validator == "maxItems":
+    if error.validator in ("maxItems", "maxProperties"):
         return f"{len(error.instance):,} entries are above the limit of {error.validator_value:,}"
     return error.message
 

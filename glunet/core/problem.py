@@ -5,7 +5,7 @@ stage s. Importing this needs only the standard library, because the Snakefile d
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -80,7 +80,7 @@ class Problem:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Problem":
         problem = cls.unchecked(config)
-        problem._check()
+        problem.check()
         return problem
 
     @classmethod
@@ -149,6 +149,21 @@ class Problem:
     def from_modflow(self) -> bool:
         return bool(self._all(Packages))
 
+    @property
+    def has_porosity(self) -> bool:
+        return any(layer.porosity for layer in self._all(Layer))
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether nothing drives a flow, so that the head is `arrays.datum` in any rock."""
+        if any(well.rate for well in self.wells):
+            return False
+        if self.simple:
+            return len({side.pressure for side in self.sides}) < 2
+        arrays = self.arrays
+        sources = arrays.has_sources or arrays.has_sinks or arrays.side_flux.any()
+        return not sources and len(set(arrays.levels.flat)) < 2
+
     @cached_property
     def well_names(self) -> list[str]:
         return [well.name or f"well-{i}" for i, well in enumerate(self.wells)]
@@ -166,6 +181,12 @@ class Problem:
     def refined(self, factor: int) -> "Problem":
         return Problem.of(self.grid.refined(factor), self.conditions)
 
+    def with_idle(self, wells: Iterable[int]) -> "Problem":
+        """With the wells of these indices off. It is not checked."""
+        off = {id(self.wells[i]) for i in wells}  # two wells may be equal
+        conditions: Iterable[Any] = self.conditions
+        return Problem.of(self.grid, [replace(each, rate=0.0) if id(each) in off else each for each in conditions])
+
     def mirrored(self, mirror: Mirror) -> "Problem":
         """Of a simple problem."""
         drivers: list[Well | Side] = [*self.wells, *self.sides]
@@ -180,7 +201,7 @@ class Problem:
         recharge = ["recharge"] * len(self._all(Recharge))
         return [*(() if self.from_modflow else SIDES), *self.well_names, *recharge, *(each.name for each in features)]
 
-    def _check(self) -> None:
+    def check(self) -> None:
         for i, well in enumerate(self.wells):
             well.check(i, self.grid)
         if not self.from_modflow:
@@ -205,13 +226,12 @@ class Problem:
     def _check_balance(self) -> None:
         net = sum(well.rate for well in self.wells)
         gross = sum(abs(well.rate) for well in self.wells)
-        pressures = {side.pressure for side in self.sides}
-        if not pressures and abs(net) > 1e-9 * gross:
+        if not self.sides and abs(net) > 1e-9 * gross:
             raise InputError(
                 f"wells: the rates sum to {net:g}, but in a closed domain they must balance. "
                 "Make them sum to zero, or fix the pressure on a side under boundaries."
             )
-        if gross == 0 and len(pressures) < 2:
+        if self.at_rest:
             raise InputError(
                 "wells, boundaries: nothing drives a flow. Add a well, or two sides at different pressures."
             )

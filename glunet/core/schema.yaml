@@ -100,6 +100,27 @@ $defs:
       cells: {type: array, items: {$ref: "#/$defs/values"}}
       parts: {type: array, minItems: 1, items: {type: array, minItems: 2, items: {$ref: "#/$defs/pair"}}}
 
+  # questions.py checks which of these keys go together.
+  question:
+    type: object
+    additionalProperties: false
+    properties:
+      pressure: {$ref: "#/$defs/point_or_well"}
+      drawdown: {$ref: "#/$defs/point_or_well"}
+      inflow: {$ref: "#/$defs/name"}
+      travel_time: {$ref: "#/$defs/pair"}
+      capture: {$ref: "#/$defs/name"}
+      function: {description: "give FILE.py:FUNCTION", type: string, pattern: "^.+\\.py:\\w+$"}
+      by: {type: [string, array], minItems: 1, items: {$ref: "#/$defs/name"}}
+      to: {$ref: "#/$defs/name"}
+      within:
+        {type: [number, array], exclusiveMinimum: 0, maxItems: !limit MAX_TIMES, items: {$ref: "#/$defs/positive"}}
+      above: {type: number}
+      below: {type: number}
+  point_or_well:
+    description: give a point as [x, y], or the name of a well
+    oneOf: [{$ref: "#/$defs/pair"}, {$ref: "#/$defs/name"}]
+
   # What the training of any network takes. The workflow adds each network's own options, from the table of networks.
   recipe:
     type: object
@@ -278,6 +299,11 @@ $defs:
           mc: {$ref: "#/$defs/fields"}
       models: {type: array, uniqueItems: true, items: {type: string}}
       training: {type: object, additionalProperties: {type: object}}
+      questions:
+        type: object
+        maxProperties: !limit MAX_QUESTIONS
+        propertyNames: {$ref: "#/$defs/name"}
+        additionalProperties: {$ref: "#/$defs/question"}
       monte_carlo:
         type: object
         additionalProperties: false

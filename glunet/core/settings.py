@@ -70,6 +70,10 @@ class SolverSettings:
     degree: int = 2
     refine: int = 1
 
+    def uses_elements(self, problem: Problem) -> bool:
+        """Or else MODFLOW's scheme."""
+        return not problem.from_modflow if self.method == "auto" else self.method != "two-point"
+
 
 @dataclass(frozen=True)
 class MonteCarloSettings:
@@ -82,13 +86,8 @@ class MonteCarloSettings:
 def probes_in(problem: Problem, probes: Sequence[Sequence[float]]) -> tuple[Point, ...]:
     """In map coordinates, and checked. The default is the paper's, or on a site the free cell nearest to that."""
     grid, points = problem.grid, tuple((x, y) for x, y in probes)
-    for i, (x, y) in enumerate(points):
-        if not grid.contains((x, y)):
-            raise InputError(
-                f"monte_carlo.probes[{i}]: ({x:.10g}, {y:.10g}) lies outside the domain, which has {grid.extent}."
-            )
-        if not problem.simple and not _touches_aquifer(problem, grid.to_local(0, x), grid.to_local(1, y)):
-            raise InputError(f"monte_carlo.probes[{i}]: ({x:.10g}, {y:.10g}) lies outside the aquifer. Move it.")
+    for i, point in enumerate(points):
+        check_point(problem, point, f"monte_carlo.probes[{i}]")
     x, y = 0.77 * grid.size[0], 0.6 * grid.size[1]
     if not points and not problem.simple:
         from glunet.core.inactive import Aquifer
@@ -100,10 +99,23 @@ def probes_in(problem: Problem, probes: Sequence[Sequence[float]]) -> tuple[Poin
     return points or ((grid.to_map(0, x), grid.to_map(1, y)),)
 
 
-def _touches_aquifer(problem: Problem, x: float, y: float) -> bool:
-    column, row = (round(at / h, 9) for at, h in zip((x, y), problem.grid.spacing, strict=True))
+def check_point(problem: Problem, point: Point, key: str) -> None:
+    """Of a point in map coordinates, which is to have a pressure."""
+    grid, where = problem.grid, f"{key}: ({point[0]:.10g}, {point[1]:.10g}) lies outside"
+    if not grid.contains(point):
+        raise InputError(f"{where} the domain, which has {grid.extent}.")
+    if not problem.simple:
+        from glunet.core.inactive import Aquifer
+
+        if not touches(Aquifer.of_problem(problem).active, grid, point):
+            raise InputError(f"{where} the aquifer. Move it.")
+
+
+def touches(cells: Any, grid: Grid, point: Point) -> bool:
+    """Whether a point in map coordinates lies in any cell of a mask, or on its faces."""
+    column, row = (round(grid.to_local(axis, point[axis]) / grid.spacing[axis], 9) for axis in (0, 1))
     rows, columns = (slice(max(math.ceil(at) - 1, 0), math.floor(at) + 1) for at in (row, column))
-    return bool(problem.arrays.active[rows, columns].any())
+    return bool(cells[rows, columns].any())
 
 
 def typed(value: Any, kind: Any) -> Any:

@@ -1,8 +1,9 @@
 """What a forward model gives for a stack of fields, and what a forward model is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -83,6 +84,23 @@ class Solution:
         return interpolation.at_points(self.problem, self.K, self.output, local)
 
 
+@dataclass(frozen=True)
+class Simulation:
+    """The solver's arrays for one field. For a stack, each has an axis more in front."""
+
+    output: np.ndarray  # (3, y, x): p, ux, uy at the nodes
+    cell_pressure: np.ndarray  # (cells y, cells x): the mean over each cell
+    flux_x: np.ndarray  # (cells y, cells x + 1): volume per time through each face, along +x
+    flux_y: np.ndarray  # (cells y + 1, cells x): the same along +y
+    well_pressure: np.ndarray  # (well,)
+    budget: dict[str, np.ndarray]  # the net inflow from each side, well, river, drain and fixed head, and recharge
+    dry: np.ndarray  # the water table fell to the bottom, and all of the above are NaN
+
+    @classmethod
+    def of(cls, problem: Problem, arrays: Mapping[str, Any]) -> "Simulation":
+        return cls(**{**arrays, "budget": dict(zip(problem.budget_names, arrays["budget"].T, strict=True))})
+
+
 class ForwardModel(Protocol):
     """A solver, finite volumes or a network, set up for one problem. It refuses one that it does not support."""
 
@@ -92,3 +110,8 @@ class ForwardModel(Protocol):
         """Whether this kind of model heeds every condition of a problem."""
 
     def __call__(self, K: np.ndarray) -> Solution: ...
+
+
+class Surrogate(ForwardModel, Protocol):
+    def on(self, problem: Problem) -> ForwardModel:
+        """The same network, for another problem that it supports."""

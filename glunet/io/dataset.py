@@ -1,11 +1,12 @@
 """Data set files: `input` (n, 1, y, x) of K and `output` (n, 3, y, x) of p, ux, uy, as Zhu and Zabaras have them.
 
-Ours add `well_pressure` (n, well), and for a site `budget/NAME` and `dry` (n,). A file that mixes problems has one HDF5
-group of that layout for each. Files are read in pieces, never whole.
+Ours add `well_pressure` (n, well). A site's, and any Monte Carlo set, add `cell_pressure`, `budget/NAME` and `dry`; the
+latter also each field's `answers/NAME`. A file that mixes problems has one HDF5 group of that layout for each. Files
+are read in pieces, never whole.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from glunet.core.problem import CHANNELS, Problem
 from glunet.core.settings import Provenance
 from glunet.core.solution import ARRAYS, Solution
 from glunet.io import hdf5
+
+SECONDS = "seconds", "question_seconds"  # attributes: the CPU time of the solves, and of the answers
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,9 @@ class Group:
     def solution(self) -> Solution:
         known = {name: self.array(name) for name in ARRAYS if name in self.arrays}
         return Solution(self.problem, self.array("input")[:, 0], **known)
+
+    def answers(self, names: Iterable[str]) -> dict[str, np.ndarray]:
+        return {name: self.array(f"answers/{link(name)}") for name in names}
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
         """A network's pair: ln K (n, y, x) and the output. Both have the precision in which it must answer."""
@@ -85,13 +91,19 @@ def precision(problem: Problem) -> type[np.floating]:
     return np.float64 if levels.size and not levels.min() <= 0 <= levels.max() else np.float32
 
 
-def arrays(solution: Solution) -> dict[str, np.ndarray]:
-    """What a data set keeps of a solution."""
-    return {
+def arrays(solution: Solution, answers: Mapping[str, np.ndarray] | None = None) -> dict[str, np.ndarray]:
+    """What a data set keeps of a solution. A Monte Carlo set has `answers`, though there may be none."""
+    wide = precision(solution.problem)
+    kept = {
         "input": solution.K[:, None].astype(np.float32),
-        "output": solution.output.astype(precision(solution.problem)),
+        "output": solution.output.astype(wide),
         "well_pressure": solution.well_pressure,
-    } | ({} if solution.problem.simple else {"budget": solution.budget, "dry": solution.dry})
+    }
+    if answers is not None or not solution.problem.simple:
+        kept |= {"cell_pressure": solution.cell_pressure.astype(wide), "budget": solution.budget, "dry": solution.dry}
+    for name, values in (answers or {}).items():
+        kept[f"answers/{link(name)}"] = values.astype(np.float16) if values.ndim > 2 else values  # a map holds shares
+    return kept
 
 
 def describe(node: h5py.Group, problem: Problem) -> None:
@@ -115,23 +127,24 @@ def link(name: str) -> str:
     return "%2E" if name == "." else re.sub("/|%(?=2[5EF])", lambda match: f"%{ord(match[0]):X}", name)
 
 
-def write(node: h5py.Group, solution: Solution) -> None:
+def write(node: h5py.Group, solution: Solution, answers: Mapping[str, np.ndarray] | None = None) -> None:
     """A whole data set at once."""
     describe(node, solution.problem)
-    store(node, solution.problem, arrays(solution), 0, len(solution))
+    store(node, solution.problem, arrays(solution, answers), 0, len(solution))
 
 
 def concatenate(shards: list[Path], count: int | None, output: Path, provenance: Provenance) -> None:
     """Join shards into one data set of their first `count` fields, or of all."""
-    available, seconds = 0, 0.0
+    available, seconds = 0, dict.fromkeys(SECONDS, 0.0)
     for path in shards:
         with open_set(path) as shard:
             available += len(shard)
-            seconds += shard.attributes["seconds"]
+            for name in SECONDS:
+                seconds[name] += shard.attributes[name]
     count, start = count or available, 0
     with hdf5.create(output, provenance) as file:
         describe(file, shard.problem)
-        file.attrs["seconds"] = seconds * count / available
+        file.attrs.update({name: total * count / available for name, total in seconds.items()})
         for path in shards:
             with open_set(path) as shard:
                 for part in shard[: count - start].split(fields_at_once(shard.problem)):
@@ -146,4 +159,6 @@ def fields_at_once(problem: Problem) -> int:
 
 
 def _group(node: h5py.Group) -> Group:
-    return Group(hdf5.read_problem(node), dict(node), range(len(node["input"])), dict(node.attrs))
+    stored = dict(node)
+    stored |= {f"answers/{name}": values for name, values in stored.pop("answers", {}).items()}
+    return Group(hdf5.read_problem(node), stored, range(len(node["input"])), dict(node.attrs))

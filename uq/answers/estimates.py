@@ -10,13 +10,14 @@ The two means are independent. Their sum is unbiased whatever the surrogate's er
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import cache, partial
 
 import numpy as np
 
 from glunet.uq.answers.margins import FEWEST, RISK, Average, beta_margin, hall_margin
 
+ROUNDING = 1e-12  # a relative spread below this is the solver's own, and the quantity is constant
 GUARD_RISK = 0.0005  # of each end of the solves' own interval, within which the surrogate may move a chance
 MEAN_CAUTION = 0.75  # a mean's terms have a lighter tail than a variance's, so fewer of them are discounted
 
@@ -28,6 +29,13 @@ class Estimate:
     value: float
     low: float
     high: float
+
+    def written(self) -> dict[str, float | None]:
+        """For JSON, which has null for what is infinite or unknown."""
+        return {key: float(x) if math.isfinite(x) else None for key, x in asdict(self).items()}
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 class Sample:
@@ -53,11 +61,11 @@ class Sample:
         if extra is not None and np.shape(solved) != np.shape([] if predicted is None else predicted):
             raise ValueError("With extra values, there must be one predicted value for each solved one.")
         self._ranked = np.sort(self._solved)
-        self._exact = self._ranked[0] == self._ranked[-1]
-        self._weight = 0.0
-        if predicted is None or extra is None or len(extra) < FEWEST or self._exact:
+        self.exact = self._ranked[0] == self._ranked[-1]
+        self._weight, self.extra = 0.0, 0
+        if predicted is None or extra is None or len(extra) < FEWEST or self.exact:
             return
-        self._weight = len(extra) / (len(solved) + len(extra))
+        self._weight, self.extra = len(extra) / (len(solved) + len(extra)), len(extra)
         self._predicted = _checked(predicted, "predicted")
         self._extra = np.sort(_checked(extra, "extra"))
         # Sorted, these count the fields above a threshold by bisection. The lesser is above it if both values are.
@@ -67,7 +75,7 @@ class Sample:
 
     def mean(self) -> Estimate:
         centre = float(self._ranked[len(self._ranked) // 2])
-        if self._exact:
+        if self.exact:
             return Estimate(centre, centre, centre)
         offset = self._expectation(lambda values: values - centre, self._effective**MEAN_CAUTION)
         return self._keep_sign(centre + offset.value, centre + offset.low, centre + offset.high)
@@ -78,10 +86,13 @@ class Sample:
         In very varied rock, a light bulk may hide a heavy tail. The effective number of lognormal draws falls as
         exp(−variance), so beyond a variance of 1 the tail is judged as if by that many fewer fields.
         """
-        if self._exact:
+        if self.exact:
             return Estimate(0.0, 0.0, 0.0)
         estimate = self._expectation(_squared_deviations, self._effective)
         return Estimate(*(max(x, 0.0) for x in astuple(estimate)))
+
+    def std(self) -> Estimate:
+        return Estimate(*map(math.sqrt, astuple(self.variance())))
 
     def quantile(self, level: float) -> Estimate:
         """The thresholds at which `chance_above` and its ends fall to 1 − level.
@@ -91,7 +102,7 @@ class Sample:
         """
         if not 0 < level < 1:
             raise ValueError(f"The level of a quantile lies between 0 and 1, and {level} does not.")
-        if self._exact:
+        if self.exact:
             return self.mean()
         steps = self._steps if self._weight else self._ranked
         above = cache(self.chance_above)  # the three searches begin alike
@@ -116,7 +127,7 @@ class Sample:
             raise ValueError("The threshold of a chance is NaN.")
         count = len(self._solved)
         solved = _share_above(self._ranked, threshold)
-        if self._exact:
+        if self.exact:
             return Estimate(solved, solved, solved)
         if not self._weight:
             return chance(round(solved * count), count)
@@ -160,23 +171,55 @@ class Sample:
         return Estimate(*(float(min(max(x, least), most) if math.isfinite(x) else x) for x in numbers))
 
 
-class WithDry:
-    """The values of a quantity in the wet fields, and the number of dry ones, which count as below any value.
+class WithInfinite:
+    """Values of which some are infinite, as are the head and the drawdown of a dry field.
 
-    The mean and the variance are those of the wet fields. Quantiles and chances count all.
+    The mean and the variance are those of the others. Quantiles and chances count all.
     """
 
-    def __init__(self, wet: np.ndarray, dry: int, log_K_variance: float = 1.0) -> None:
-        self._wet, self._dry = wet, dry
-        sample = Sample(wet, log_K_variance=log_K_variance)
-        self.mean, self.variance = sample.mean, sample.variance
+    extra, exact = 0, False
+
+    def __init__(self, values: np.ndarray, log_K_variance: float = 1.0) -> None:
+        self._values, finite = values, values[np.isfinite(values)]
+        self._largest = abs(finite).max(initial=0)
+        self._finite = Sample(finite, log_K_variance=log_K_variance) if len(finite) > 1 else None
+
+    def mean(self) -> Estimate:
+        return self._finite.mean() if self._finite else UNKNOWN
+
+    def variance(self) -> Estimate:
+        return self._finite.variance() if self._finite else UNKNOWN
+
+    def std(self) -> Estimate:
+        return self._finite.std() if self._finite else UNKNOWN
 
     def quantile(self, level: float) -> Estimate:
-        estimate = Sample(np.r_[self._wet, np.full(self._dry, -1e100)]).quantile(level)
-        return Estimate(*(x if abs(x) <= abs(self._wet).max() else x * math.inf for x in astuple(estimate)))
+        estimate = Sample(self._values.clip(-1e100, 1e100)).quantile(level)
+        return Estimate(*(x if abs(x) <= self._largest else x * math.inf for x in astuple(estimate)))
 
     def chance_above(self, threshold: float) -> Estimate:
-        return chance(int((self._wet > threshold).sum()), len(self._wet) + self._dry)
+        return chance(int((self._values > threshold).sum()), len(self._values))
+
+
+def sample_of(solved: np.ndarray, *control: np.ndarray, log_K_variance: float) -> Sample | WithInfinite | None:
+    """Without the fields whose value is NaN, if two are left. `control` is the surrogate's values, if any."""
+    values = solved[~np.isnan(solved)]
+    if len(values) < 2:
+        return None
+    if np.isinf(values).any():
+        return WithInfinite(values, log_K_variance)
+    if np.ptp(values) < ROUNDING * abs(values[0]):
+        values = np.full_like(values, np.median(values))
+    usable = all(each.size and np.isfinite(each).all() for each in (solved, *control))
+    predicted, extra = control if usable else (None, None)
+    return Sample(values, predicted, extra, log_K_variance)
+
+
+def mean_share(shares: np.ndarray) -> Estimate:
+    """Of terms in [0, 1]. Where each is 0 or 1, this is `chance`."""
+    mean = float(shares.mean())
+    below, above = _margins(mean, float(shares.var()), len(shares))
+    return Estimate(mean, mean - below, mean + above)
 
 
 def chance(events: int, count: int) -> Estimate:

@@ -35,8 +35,8 @@ class Moments:
         count = np.where(self.count > 1, self.count, np.nan)
         return (self.sums[i, j] - self.sums[i,] * self.sums[j,] / count) / (count - 1)
 
-    def variance(self) -> np.ndarray:
-        return self.covariance(0, 0).clip(min=0)
+    def variance(self, i: int = 0) -> np.ndarray:
+        return self.covariance(i, i).clip(min=0)
 
 
 class Maps:

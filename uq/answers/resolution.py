@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glunet.uq.answers.arrivals import Arrivals
+
 
 @dataclass(frozen=True)
 class Change:
@@ -13,15 +15,19 @@ class Change:
     which is then applied to the whole sample.
     """
 
-    solved: np.ndarray
+    solved: np.ndarray  # those that are finite
     coarse: np.ndarray  # sorted
     fine: np.ndarray  # sorted
-    wet: float  # the share of the fields that `solved` stands for. The others lie below any value
+    finite: float  # the share of the fields that `solved` stands for
+    below: float  # that of the fields at −∞
 
     @classmethod
-    def of(cls, solved: np.ndarray, coarse: np.ndarray, fine: np.ndarray, dry: int = 0) -> "Change | None":
-        known, wet = ~np.isnan(coarse + fine), len(solved) / (len(solved) + dry)
-        return cls(solved, np.sort(coarse[known]), np.sort(fine[known]), wet) if known.sum() > 1 else None
+    def of(cls, solved: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> "Change | None":
+        known, values = np.isfinite(coarse) & np.isfinite(fine), solved[~np.isnan(solved)]
+        if known.sum() < 2:
+            return None
+        shares = float(np.isfinite(values).mean()), float(np.isneginf(values).mean())
+        return cls(values[np.isfinite(values)], np.sort(coarse[known]), np.sort(fine[known]), *shares)
 
     def mean(self) -> float:
         return (self.fine - self.coarse).mean()
@@ -29,13 +35,51 @@ class Change:
     def variance(self) -> float:
         return self.solved.var(ddof=1) * (self.fine.var() / self.coarse.var() - 1) if np.ptp(self.coarse) else 0.0
 
+    def std(self) -> float:
+        variance = self.solved.var(ddof=1)
+        return np.sqrt(max(variance + self.variance(), 0)) - np.sqrt(variance)
+
     def quantile(self, level: float) -> float:
-        among_wet = (level - (1 - self.wet)) / self.wet
-        return self._shift(np.quantile(self.solved, [among_wet]))[0] if among_wet > 0 else np.nan
+        among_finite = (level - self.below) / self.finite
+        return self.shift(np.quantile(self.solved, [among_finite]))[0] if 0 < among_finite < 1 else np.nan
 
     def chance_above(self, threshold: float) -> float:
-        moved = np.mean(self.solved + self._shift(self.solved) > threshold) - np.mean(self.solved > threshold)
-        return self.wet * moved
+        moved = np.mean(self.solved + self.shift(self.solved) > threshold) - np.mean(self.solved > threshold)
+        return self.finite * moved
 
-    def _shift(self, values: np.ndarray) -> np.ndarray:
+    def shift(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.coarse, self.fine - self.coarse)
+
+
+@dataclass(frozen=True)
+class ArrivalChange:
+    """The same for a travel time. Times move as in `Change`, and the share that arrives as in the few fields."""
+
+    sample: Arrivals
+    times: Change | None  # unless too few arrive on both grids
+    gain: np.ndarray  # of each field's share
+    earliest: np.ndarray  # of its two times
+
+    @classmethod
+    def of(cls, sample: Arrivals, coarse: np.ndarray, fine: np.ndarray) -> "ArrivalChange | None":
+        """`coarse` and `fine` are (field, 2) of time and share."""
+        gain, earliest = fine[:, 1] - coarse[:, 1], np.minimum(coarse[:, 0], fine[:, 0])
+        times, known = Change.of(sample.time, coarse[:, 0], fine[:, 0]), ~np.isnan(gain)
+        return cls(sample, times, gain[known], earliest[known]) if known.sum() > 1 else None
+
+    def arrives(self) -> float:
+        return self.gain.mean()
+
+    def mean(self) -> float:
+        """On arrival."""
+        return self.times.mean() if self.times else np.nan
+
+    def quantile(self, level: float) -> float:
+        time = self.sample.quantile(level).value
+        return self.times.shift(np.array([time]))[0] if self.times and np.isfinite(time) else np.nan
+
+    def chance_above(self, threshold: float) -> float:
+        time, share = self.sample.time, self.sample.share
+        moved = time + self.times.shift(time) if self.times else time
+        later = np.mean(share * (time <= threshold)) - np.mean(share * (moved <= threshold))
+        return later - np.mean(self.gain * (self.earliest <= threshold))

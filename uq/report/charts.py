@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
 from glunet.model.catalogue import NETWORKS
-from glunet.uq.answers.montecarlo import ROUNDING
+from glunet.uq.answers.estimates import ROUNDING
 from glunet.uq.report.maps import LABELS
 from glunet.uq.report.scores import Scores
 

@@ -29,6 +29,10 @@ class Page:
         """The finding that a reader should take away."""
         self.blocks.append({"kind": "lead", "text": text})
 
+    @property
+    def leads(self) -> list[str]:
+        return [block["text"] for block in self.blocks if block["kind"] == "lead"]
+
     def text(self, text: str) -> None:
         self.blocks.append({"kind": "text", "text": text})
 

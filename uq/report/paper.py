@@ -10,7 +10,7 @@ from glunet.core.settings import Provenance
 from glunet.io import files
 from glunet.model.catalogue import NETWORKS
 from glunet.uq.report import charts, maps, published
-from glunet.uq.report.case import MOMENT_HEADER, r2
+from glunet.uq.report.models import MOMENT_HEADER, r2
 from glunet.uq.report.page import Page
 from glunet.uq.report.scores import Scores
 

@@ -20,6 +20,7 @@ from glunet.model.networks.network import Network, batch_size
 from glunet.uq.answers.moments import Moments
 from glunet.uq.errorbars.predictor import Predictor
 from glunet.uq.errorbars.surrogate import batches
+from glunet.uq.studies import general
 from glunet.uq.studies.scores import Accuracy, moment_scores
 
 BAND_FIELDS, BAND_DRAWS = 512, 32
@@ -51,7 +52,7 @@ def evaluate(
         if predictor:
             arrays["probes_draws"] = draws_at_probes(predictor, many[:BAND_FIELDS], probes)
         metrics = {
-            "test": accuracy(network, fields),
+            "test": accuracy(network, fields) | ({"coverage": coverage(predictor, fields)} if predictor else {}),
             **({"train": accuracy(network, seen[:trained_on])} if trained_on else {}),
             "moments": map_scores,
             "seconds": {
@@ -110,6 +111,14 @@ def accuracy(network: Network, fields: Group) -> dict[str, float]:
         truth = part.solution()
         total.add(surrogate(truth.K).output, truth)
     return total.result()
+
+
+def coverage(predictor: Predictor, fields: Group) -> float | None:
+    """The share of the true values that the 95% intervals hold, unless too few fields calibrated them."""
+    parts = fields.split(max(1, dataset.fields_at_once(fields.problem) // 4))
+    return general.summarise(np.concatenate([general.measure(predictor, part.solution()) for part in parts]))[
+        "coverage"
+    ]
 
 
 def time_per_field(network: Network, fields: Group) -> float:

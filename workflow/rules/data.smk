@@ -48,12 +48,21 @@ def source_options(w):
     return {"seed": case(w).seed}
 
 
+def quantities(w, data_set="mc"):
+    """The questions that a set answers. Neither their thresholds nor their order changes a solve."""
+    return sorted((each.quantity for each in case(w).questions if data_set == "mc"), key=attrgetter("name"))
+
+
+def function_files(w, data_set="mc"):
+    return [each.file for each in quantities(w, data_set) if each.file]
+
+
 def demands(w):
     """What later jobs ask of a user's files. Their first job checks it, and does not rerun for it."""
     own = case(w)
     smallest = {model: NETWORKS[model].smallest for model in own.models}
     asked = {"probes": own.monte_carlo.probes, "refine": own.solver.refine, "samples": own.samples, "smallest": smallest}
-    return {"demands": asked, "default_wells": not has_conditions(own.settings["problem"])}
+    return {"demands": asked | {"questions": own.questions}, "default_wells": not has_conditions(own.settings["problem"])}
 
 
 def site_readers(w):
@@ -138,17 +147,19 @@ rule realisations:
 rule solve:
     input:
         source=source_to_solve,
+        functions=lambda w: function_files(w, w.set),
     output:
         output=r"results/{case}/cache/{set}-{fingerprint}/{start,\d+}-{stop,\d+|all}.h5",
     params:
         stage=Stage(
-            "datagen.shards:solve_shard",
+            lambda w: ("workflow.stages.questions" if quantities(w, w.set) else "datagen.shards") + ":solve_shard",
             part=lambda w: {"start": int(w.start), "stop": None if w.stop == "all" else int(w.stop)},
             kind=lambda w: "geology" if w.set in cases.MIXED_SETS else case(w).kind,
             options=source_options,
             stream="{set}",
             problem=lambda w: None if case(w).deferred else case(w).problem,
             solver=setting("solver"),
+            questions=lambda w: quantities(w, w.set),
         ),
     log:
         "results/{case}/logs/solve-{set}-{fingerprint}-{start}-{stop}.log",

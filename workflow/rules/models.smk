@@ -12,7 +12,7 @@ def network_file(w, folder, variant):
     return f"results/{w.case}/{folder}/{variant}.safetensors" if variant and cases.learns(variant) else None
 
 
-def questions(w):
+def sampling(w):
     """A user's realisations leave no fresh fields for the surrogate."""
     return replace(case(w).monte_carlo, surrogate_samples=0) if case(w).realisations else case(w).monte_carlo
 
@@ -99,7 +99,7 @@ rule resolution:
     output:
         output="results/{case}/scores/resolution.h5",
     params:
-        stage=Stage("datagen.resolution:solve_finer", solver=setting("solver")),
+        stage=Stage("workflow.stages.questions:solve_finer", solver=setting("solver"), questions=quantities),
     log:
         "results/{case}/logs/resolution.log",
     conda:
@@ -125,7 +125,8 @@ rule monte_carlo:
             control=setting("control"),
             kind=setting("kind"),
             seed=setting("seed"),
-            asked=questions,
+            asked=sampling,
+            questions=setting("questions"),
         ),
     log:
         "results/{case}/logs/monte-carlo.log",
@@ -145,11 +146,14 @@ rule case_report:
     output:
         report="results/{case}/report.html",
         metrics="results/{case}/metrics.json",
+        pressure="results/{case}/maps/pressure.tif",
+        log_K="results/{case}/maps/log_K.tif",
     params:
         stage=Stage(
             "uq.report.case:write",
             name="{case}",
             case=setting("settings"),
+            own_probes=setting("own_probes"),
             legend=lambda w: legend(case(w).models),
         ),
     log:

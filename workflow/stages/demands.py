@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from glunet.core import questions
 from glunet.core.errors import InputError
 from glunet.core.problem import Problem
-from glunet.core.settings import probes_in
+from glunet.core.settings import probes_in, typed
 
 
 def check_demands(demands: Mapping[str, Any], problem: Problem) -> None:
     probes_in(problem, demands["probes"])
+    questions.check(typed(demands["questions"], list[questions.Question]), problem)
     problem.grid.check_refinement(demands["refine"], "solver.refine")
     for name, smallest in demands["smallest"].items():
         if min(problem.grid.node_shape) < smallest:

@@ -1,11 +1,12 @@
 """A case's answers. `uq` is handed a source of fresh fields, and knows nothing of `datagen`."""
 
-import json
+from dataclasses import replace
 from pathlib import Path
 
 from glunet.core.problem import Problem
+from glunet.core.questions import Question
 from glunet.core.settings import MonteCarloSettings, Provenance
-from glunet.core.solution import ForwardModel
+from glunet.core.solution import Surrogate
 from glunet.datagen.fields.sources import Gaussian
 from glunet.io import dataset, hdf5
 from glunet.model.catalogue import NETWORKS
@@ -20,6 +21,7 @@ def monte_carlo(
     finer: Path,
     control: str | None,
     asked: MonteCarloSettings,
+    questions: list[Question],
     output: Path,
     provenance: Provenance,
     model: Path | None = None,
@@ -27,24 +29,19 @@ def monte_carlo(
     fresh = Gaussian(source, seed) if control and kind == "gaussian" else None
     with dataset.open_set(mc) as solved:
         surrogate = _surrogate(control, model, solved.problem) if control else None
-        statistics = montecarlo.estimate(solved, asked, surrogate, fresh)
+        statistics = montecarlo.estimate(solved, asked, surrogate, fresh, questions)
     with dataset.open_groups(finer) as groups:
         refinement = [group.solution() for group in groups]
-    summary = {
-        "model": control,
-        "solves": len(solved),
-        "surrogate_samples": statistics.extra.shape[1],
-        "finer_solves": len(refinement[0]) if refinement else 0,
-        "quantities": statistics.summary(refinement),
-        **statistics.of_site(refinement),
-    }
-    with hdf5.create(output, provenance) as file:
-        hdf5.write_problem(file, solved.problem)
-        file.update(statistics.maps.result())
-        file["summary"] = json.dumps(summary)
+        finer_answers = [group.answers(question.name for question in questions) for group in groups]
+    findings = statistics.findings(refinement, finer_answers)
+    findings.summary["model"] = control
+    with hdf5.read(source) as file:
+        if "measured" in file:
+            findings = replace(findings, measured=file["measured"][:])
+    findings.save(output, provenance)
 
 
-def _surrogate(control: str, weights: Path | None, problem: Problem) -> ForwardModel:
+def _surrogate(control: str, weights: Path | None, problem: Problem) -> Surrogate:
     from glunet.model import checkpoint  # a case without models need not wait for torch
     from glunet.model.forward import NetworkModel
 

@@ -56,7 +56,7 @@ def write_prior(
         low, high = rows[:, 2].min(), rows[:, 2].max()
         understood.append(f"{len(rows):,} measurements of K from {low:.3g} to {high:.3g} in {measurements}")
     print("; ".join([*understood, in_words(problem, default_wells)]) + ".", flush=True)
-    Prior.build(field, grid, rows, errors, mean).save(output, provenance, problem if site else None)
+    Prior.build(field, grid, rows, errors, mean).save(output, provenance, problem if site else None, rows)
 
 
 def _read_mean(entry: Any, problem: Problem) -> np.ndarray:

@@ -1,0 +1,47 @@
+"""Estimates of a travel time. In each field a well takes some share of the particle, and the rest never arrives."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+
+import numpy as np
+
+from glunet.uq.answers.estimates import UNKNOWN, Estimate, Sample, mean_share
+
+
+class Arrivals:
+    """`time` and `share` are (n,). Where the share is 0, the time is +∞."""
+
+    def __init__(self, time: np.ndarray, share: np.ndarray, log_K_variance: float = 1.0) -> None:
+        self.time, self.share, self._log_K_variance = time, share, log_K_variance
+
+    def arrives(self) -> Estimate:
+        return mean_share(self.share)
+
+    def mean(self) -> Estimate:
+        return self.mean_on_arrival() if (self.share == 1).all() else UNKNOWN
+
+    def mean_on_arrival(self) -> Estimate:
+        """The ratio E[share × time] / E[share]. Its interval is that of the ratio's linear terms."""
+        if np.count_nonzero(self.share) < 2:
+            return UNKNOWN
+        time = np.where(self.share > 0, self.time, 0)
+        ratio = np.average(time, weights=self.share)
+        terms = ratio + (time - ratio) * self.share / self.share.mean()
+        estimate = Sample(terms, log_K_variance=self._log_K_variance).mean()
+        return Estimate(estimate.value, max(estimate.low, 0), estimate.high)
+
+    def chance_above(self, threshold: float) -> Estimate:
+        return mean_share(1 - self.share * (self.time <= threshold))
+
+    def quantile(self, level: float) -> Estimate:
+        """The times by which the chance of having arrived, and the ends of its interval, reach `level`."""
+        times = np.unique(np.r_[0, self.time, math.inf])
+
+        def first(part: Callable[[Estimate], float]) -> float:
+            def reached(time: float) -> bool:
+                return part(self.chance_above(time)) <= 1 - level + 1e-12
+
+            return float(times[bisect_left(times, True, hi=len(times) - 1, key=reached)])
+
+        return Estimate(first(lambda late: late.value), first(lambda late: late.low), first(lambda late: late.high))

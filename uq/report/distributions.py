@@ -1,0 +1,82 @@
+"""The figure of each answer's distribution over the solved fields, with its threshold."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from glunet.core.questions import Question
+from glunet.uq.answers.estimates import ROUNDING
+from glunet.uq.answers.findings import Findings
+from glunet.uq.report.labels import NORMAL, SMALL, plain
+from glunet.uq.report.sentences import Quantity
+
+COLUMNS = 3
+USUAL, EVENT = "#7ba6cf", "#d9662b"
+WIDE = 30  # values that span such a factor get a logarithmic axis
+
+
+def histograms(findings: Findings) -> Figure:
+    count = len(findings.questions)
+    columns = 2 if count == 4 else min(count, COLUMNS)
+    rows, width = math.ceil(count / columns), 3.8 if columns == COLUMNS else 5.2
+    figure = Figure(figsize=(width * columns, 3.0 * rows), layout="constrained")
+    for i, question in enumerate(findings.questions):
+        ax = figure.add_subplot(rows, columns, i + 1)
+        quantity, values = Quantity.of(question, findings.problem), findings.values[question.name]
+        ax.set_title(plain(question.name, 36, lines=1), fontsize=NORMAL, fontweight="bold", loc="left")
+        ax.set_xlabel(plain(quantity.words + f" ({quantity.unit.strip()})" * bool(quantity.unit), 42), fontsize=SMALL)
+        ax.set_ylabel("share of the fields", fontsize=SMALL)
+        ax.tick_params(labelsize=SMALL)
+        ax.spines[["top", "right"]].set_visible(False)
+        _draw(ax, question, *_weighted(question, values))
+    return figure
+
+
+def _weighted(question: Question, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The finite values, and their shares of all fields that have one. The rest are dry, or never arrive."""
+    if question.kind == "travel_time":
+        values, weights = values.T
+    else:
+        values, weights = values[:, -1] if question.kind == "capture" else values, np.ones(len(values))
+    return values[np.isfinite(values)], weights[np.isfinite(values)] / max((~np.isnan(values)).sum(), 1)
+
+
+def _draw(ax: Axes, question: Question, values: np.ndarray, shares: np.ndarray) -> None:
+    if (rest := 1 - shares.sum()) > 1e-9:
+        outcome = {"travel_time": "never arrives", "function": "infinite"}.get(question.kind, "dry")
+        ax.set_title(f"{outcome}: {100 * rest:.3g}%", fontsize=SMALL, loc="right", y=0.9)
+    if not len(values) or np.ptp(values) <= ROUNDING * abs(values[0]):
+        ax.text(0.5, 0.5, f"always {values[0]:.6g}" if len(values) else "no value", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[], ylabel="")
+        return
+    threshold = question.above if question.below is None else question.below
+    logarithmic = 0 < WIDE * values.min() < values.max() and (threshold is None or threshold > 0)
+    edges = _edges(values, threshold, logarithmic)
+    event = np.zeros(len(values), bool)
+    if threshold is not None:
+        event = values > threshold if question.below is None else values < threshold
+        ax.axvline(threshold, color="k", linestyle="--", linewidth=1.2)
+    parts = ~event, event
+    heights = np.array([np.histogram(values[part], edges, weights=shares[part])[0] for part in parts]).cumsum(axis=0)
+    ax.stairs(heights[0], edges, fill=True, color=USUAL)
+    ax.stairs(heights[1], edges, baseline=heights[0], fill=True, color=EVENT, linewidth=0)
+    ax.set_ylim(0, 1.2 * heights.max())
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if logarithmic:
+        ax.set_xscale("log")
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.9g}")
+
+
+def _edges(values: np.ndarray, threshold: float | None, logarithmic: bool) -> np.ndarray:
+    """Of even bins, with the threshold on an edge."""
+    scale, inverse = (np.log, np.exp) if logarithmic else (np.positive, np.positive)
+    low, high = scale(values.min()), scale(values.max())
+    step = (high - low) / np.clip(round(math.sqrt(len(values))), 5, 36)
+    start = low - ((low - scale(threshold)) % step if threshold is not None else step / 2)
+    return inverse(start + step * np.arange(math.floor((high - start) / step) + 2))
