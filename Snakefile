@@ -14,6 +14,7 @@ runpy.run_path(str(ENTRY))["load_package"]()
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/terminal.smk"
 include: "workflow/rules/resources.smk"
 include: "workflow/rules/recovery.smk"
 include: "workflow/rules/targets.smk"

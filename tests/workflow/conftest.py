@@ -22,7 +22,14 @@ from glunet.workflow import locks
 
 ROOT = Path(__file__).parents[2]
 HUNG = 1800  # seconds: enough to build every environment on a slow line
-SELF_CONTAINED = "test_configfiles", "test_files", "test_fingerprints", "test_installation", "test_sites"
+SELF_CONTAINED = (
+    "test_configfiles",
+    "test_files",
+    "test_fingerprints",
+    "test_installation",
+    "test_sites",
+    "test_terminal",
+)
 TINY = {
     "domain": {"cells": [16, 12]},
     "field": {"terms": 20},

@@ -24,6 +24,7 @@ onstart:
 onsuccess:
     EARLIER.restore()
     remove_abandoned()
+    terminal.end_with_answers(workflow)
 
 
 onerror:
