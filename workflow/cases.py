@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from glunet.core import config, questions
 from glunet.core.config import Settings
-from glunet.core.errors import InputError
+from glunet.core.errors import InputError, suggestion
 from glunet.core.limits import MAX_PROBE_SAMPLES, MAX_SHARDS
 from glunet.core.problem import Problem, entries
 from glunet.core.questions import Question
@@ -226,7 +226,7 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         settings["monte_carlo"] = plain(config.monte_carlo(settings, problem))
 
     if (method := settings["solver"]["method"]) not in (AUTO, *METHODS):
-        raise InputError(f"solver.method: there is no solver {method}. {config.suggestion(method, [AUTO, *METHODS])}")
+        raise InputError(f"solver.method: there is no solver {method}. {suggestion(method, [AUTO, *METHODS])}")
     if own_grid or "cells" in stated.get("domain", {}):
         problem.grid.check_refinement(settings["solver"]["refine"], "solver.refine")
     return Case(
@@ -268,7 +268,7 @@ def _models(listed: list[str] | None, problem: Problem) -> list[str]:
         return [name for name, network in NETWORKS.items() if network.default and not network.objection(problem)]
     for name in listed:
         if name not in NETWORKS:
-            raise InputError(f"models: there is no model {name}. {config.suggestion(name, list(NETWORKS))}")
+            raise InputError(f"models: there is no model {name}. {suggestion(name, list(NETWORKS))}")
         if objection := NETWORKS[name].objection(problem):
             raise InputError(f"models: {name} {objection}. Leave it out of the list.")
     return listed
@@ -278,7 +278,7 @@ def _training(model: str, given: Settings, key: str) -> Settings:
     """Checked against what every recipe takes, and the network's own options."""
     trained = list(filter(learns, NETWORKS))
     if model not in trained:
-        raise InputError(f"{key}: no model of that name is trained. {config.suggestion(model, trained)}")
+        raise InputError(f"{key}: no model of that name is trained. {suggestion(model, trained)}")
     recipe = config.definition("recipe")
     return config.validate(given, config.merge(recipe, {"properties": NETWORKS[model].options}), key)
 

@@ -1,6 +1,5 @@
 """Checking settings against the schema. Needs only what Snakemake itself brings: PyYAML and jsonschema."""
 
-import difflib
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +13,7 @@ import yaml
 
 from glunet.core import documents, limits
 from glunet.core.conditions import CONDITIONS
-from glunet.core.errors import InputError
+from glunet.core.errors import InputError, suggestion
 from glunet.core.problem import Problem
 from glunet.core.settings import MonteCarloSettings, plain, probes_in, typed
 
@@ -64,11 +63,6 @@ def validate(config: Any, rules: Schema, key: str = "") -> Any:
             raise InputError(f"{key}.{unknown}: no such setting. {suggestion(unknown, known)}".lstrip("."))
         raise InputError(f"{key.lstrip('.') or 'settings'}: {_complaint(error)}.")
     return config
-
-
-def suggestion(unknown: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(unknown, known, 1)
-    return f"Did you mean {close[0]}?" if close else f"Use {', '.join(known)}."
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:

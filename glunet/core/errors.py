@@ -1,5 +1,6 @@
 """The faults that users are meant to read."""
 
+import difflib
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,11 @@ from contextlib import contextmanager
 
 class InputError(ValueError):
     """A fault that the user can mend. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+def suggestion(unknown: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(unknown, known, 1)
+    return f"Did you mean {close[0]}?" if close else f"Use {', '.join(known)}."
 
 
 @contextmanager

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from glunet.core.config import suggestion
-from glunet.core.errors import InputError
+from glunet.core.errors import InputError, suggestion
 from glunet.core.grid import Point
 from glunet.core.problem import Problem
 from glunet.core.settings import check_point, touches, typed

@@ -39,7 +39,7 @@ def stated(estimate: Interval, unit: str, change: float | None, words: str = "")
         interval = f"at least {low}{unit}" if low else f"at most {high}{unit}" if high else "open"
     parts = [f"95% interval: {interval}" if reach or not low else "the same in every field"]
     if change is not None and math.isfinite(change):
-        moved = rounded(change, reach / 10 or abs(estimate["value"]) / 1000)
+        moved = rounded(change, max(reach, abs(change), abs(estimate["value"]) / 1e6) / 10)
         moved = f"{'+' * (change > 0)}{moved}{unit.replace('%', ' points')}" if moved != "0" else "no change"
         parts.append(f"{moved} on a grid twice as fine")
     return f"{value}{unit}{words} ({'; '.join(parts)})"
@@ -138,7 +138,7 @@ def _range(quantiles: Mapping[str, Interval], unit: str) -> str:
     if len({end["value"] for end in ends} - {None}) < 2:
         return ""
     low, high = (rounded(end["value"], margin(end)) for end in ends)
-    return f", and with a chance of {100 * (float(levels[-1]) - float(levels[0])):.6g}% between {low} and {high}{unit}"
+    return f", and has a {100 * (float(levels[-1]) - float(levels[0])):.6g}% chance to lie between {low} and {high}{unit}"
 
 
 def _left_out(question: Question, answer: Mapping[str, Any], findings: Findings) -> list[str]:
