@@ -23,6 +23,9 @@ from glunet.volumes.wells import well_cells
 STILL = 1e-13  # of a field's largest flux: less is rounding in stagnant water
 TIGHT = 1e-6  # of a cell's throughflow: a smaller leak is the solver's residual, as at a dry drain
 WHOLE = 1 - 1e-9  # a larger share is all of a particle
+CONTRAST = 0.1  # between neighbours, over a band's largest share, that marks the edge of a zone
+SPLIT = 3, 6  # the least and the most particles along each axis of a cell on an edge
+ON_EDGES = 4096  # particles to aim for: a small zone needs more of them in a cell, and can afford that
 
 
 class Tracker:
@@ -54,10 +57,11 @@ class Tracker:
         a node gives the mean of a particle in each cell that touches it. Fixed heads count only if no other cell does.
         """
         owner, rows, columns, x, y = _touching(self.grid, points)
+        starts = (rows + 1) * self.width + columns + 1
         result = np.full((len(solution), len(points), 2), np.nan)
         for field in np.flatnonzero(~solution.dry):
             cells, _ = self._cells(solution, field, timed=True)
-            moment, share = pollock.track(cells, self.width, (rows + 1) * self.width + columns + 1, x, y).T
+            _, share, moment = pollock.track(cells, self.width, starts, x, y, np.array([np.inf])).T
             wet = ~np.isnan(solution.cell_pressure[field, rows, columns])
             free = wet & ~self.fixed[rows, columns]
             moment, share, free, wet = (np.bincount(owner, each, len(points)) for each in (moment, share, free, wet))
@@ -78,11 +82,37 @@ class Tracker:
             spilling = cells[:, SURE] == 0
             pollock.spread_upstream(cells, self.width, spilling)
             cells[spilling, SURE] = 0
-            shares = np.full((ny + 2, nx + 2, len(times) + 1), np.nan)
-            shares[1:-1, 1:-1][~np.isnan(solution.cell_pressure[field])] = 0
-            pollock.zones(cells, self.width, np.flatnonzero(reaching), times, shares.reshape(len(cells), -1))
-            result[field] = shares[1:-1, 1:-1].transpose(2, 0, 1)
+            shares = self._zones(cells, reaching, times).reshape(-1, ny + 2, nx + 2)[:, 1:-1, 1:-1]
+            result[field] = np.where(np.isnan(solution.cell_pressure[field]), np.nan, shares)
         return result
+
+    def _zones(self, cells: np.ndarray, reaching: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """The shares (band, cell). A cell has one particle, unless that differs from a neighbour's centre or mean.
+
+        So the splitting spreads along an edge, and follows a tongue that is too narrow to hold any centre.
+        """
+        steps, chosen = np.array([[-1], [1], [-self.width], [self.width]]), np.flatnonzero(reaching)
+        centres = np.zeros((len(times) + 1, len(cells)))
+        centres[:, chosen] = self._means(cells, chosen, times, 1)
+        shares, whole, jump = centres.copy(), reaching.copy(), CONTRAST * centres.max(axis=1)[:, None, None]
+
+        def edges(these: np.ndarray) -> np.ndarray:
+            """(step, cell): whether the shares of cells differ from those of the centre a step away."""
+            return (abs(shares.take(these, axis=1)[:, None] - centres.take(these + steps, axis=1)) > jump).any(axis=0)
+
+        chosen = chosen[edges(chosen).any(axis=0)]
+        split = int(np.clip(math.isqrt(ON_EDGES // max(len(chosen), 1)), *SPLIT))
+        while len(chosen):
+            shares[:, chosen], whole[chosen] = self._means(cells, chosen, times, split), False
+            beside = (chosen + steps)[edges(chosen)]
+            chosen = np.unique(beside[whole[beside]])
+        return shares
+
+    def _means(self, cells: np.ndarray, chosen: np.ndarray, times: np.ndarray, split: int) -> np.ndarray:
+        """The shares (band, chosen cell) of split × split particles."""
+        y, x = (np.indices((split, split)).reshape(2, -1).repeat(len(chosen), axis=1) + 0.5) / split
+        sums = pollock.track(cells, self.width, np.tile(chosen, split**2), x, y, times)
+        return sums.reshape(split**2, len(chosen), len(times) + 2).mean(axis=0)[:, :-1].T
 
     def _cells(self, solution: Solution, field: int, timed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Pollock's table of a field, and a mask of the cells whose water may reach the wells.

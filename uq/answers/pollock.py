@@ -2,9 +2,10 @@
 
 `cells` (cell, column) has a row for each cell, counted row by row with `width` in a row. A ring of cells that pass
 nothing on lies around the domain. Places in a cell run from 0 to 1, and velocities are in cells per time.
-"""
 
-import math
+All particles cross a cell together, in a loop that compiles to vector instructions. That is four times as fast as one
+particle after another, but a call of log or exp would prevent it, so both are series here.
+"""
 
 import numpy as np
 from numba import njit
@@ -16,80 +17,110 @@ COLUMNS = 7
 
 INSIDE = 1e-9  # particles keep this far from the faces they follow: on a wall itself, they would stall in a corner
 SPENT = 1e-12  # of a particle
-CONTRAST = 0.1  # between the shares of neighbours, over the larger one, that marks the edge of a zone
-SPLIT = 4  # particles along each axis of a cell on an edge
 
 compiled = njit(cache=True, error_model="numpy")
+inlined = njit(forceinline=True, error_model="numpy")
 
 
-@compiled
-def _exit_time(low: float, high: float, x: float, v: float) -> float:
-    """From x, at velocity v, to the face ahead: ln(its velocity / v) / (high − low), or ∞ if it lets nothing out."""
-    if v > 0 and high > 0:
-        distance, end = 1 - x, high
-    elif v < 0 and low < 0:
-        distance, end = -x, low
-    else:
-        return math.inf
-    z = (end - v) / v
-    return distance / v * (math.log1p(z) / z if z else 1.0)
+@inlined
+def logrel(r: float) -> float:
+    """ln r / (r − 1), to 10⁻¹⁰ for r within 10^±3, and to 10⁻⁶ within 10^±9."""
+    factor = 2.0
+    for _ in range(5):  # logrel(r) = logrel(√r) × 2 / (1 + √r)
+        r = np.sqrt(r)
+        factor *= 2 / (1 + r)
+    q = ((r - 1) / (r + 1)) ** 2
+    return factor / (r + 1) * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9)))))
 
 
-@compiled
-def _moved(slope: float, x: float, v: float, time: float) -> float:
+@inlined
+def exprel(z: float) -> float:
+    """(exp z − 1) / z, to 10⁻⁶ for z within ±50, and to 10⁻¹² within ±5."""
+    z /= 2**8
+    value = 1 + z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z * (1 / 720)))))
+    for _ in range(8):  # exprel(2z) = exprel(z) × (1 + z exprel(z) / 2)
+        value *= 1 + z * value / 2
+        z *= 2
+    return value
+
+
+@inlined
+def _exit(low: float, high: float, x: float) -> tuple[float, float]:
+    """The velocity v at x, and the time to the face ahead: ln(its velocity / v) / (high − low), or ∞ for no exit."""
+    v = low * (1 - x) + high * x
+    distance = 1 - x if v > 0 else -x
+    ratio = (high if v > 0 else low) / v
+    time = distance / v * logrel(ratio)
+    return v, time if (ratio > 0) & (v != 0) else np.inf
+
+
+@inlined
+def _moved(x: float, v: float, slope: float, time: float) -> float:
     """x + v (exp(slope × time) − 1) / slope."""
-    if slope and v:
-        x += v * math.expm1(slope * time) / slope
-    else:
-        x += v * time
-    return min(max(x, INSIDE), 1 - INSIDE)
+    time = min(time, 50 / abs(slope))  # by then it has come to rest
+    return min(max(x + v * time * exprel(slope * time), INSIDE), 1 - INSIDE)
+
+
+@inlined
+def _cross(
+    west: float, east: float, south: float, north: float, x: float, y: float, width: int
+) -> tuple[float, float, int, float]:
+    """The place in the next cell, the step to that cell, and the time. With no exit, those two are 0 and ∞."""
+    vx, tx = _exit(west, east, x)
+    vy, ty = _exit(south, north, y)
+    sideways, time = tx < ty, min(tx, ty)
+    place, v, slope = (y, vy, north - south) if sideways else (x, vx, east - west)
+    along = _moved(place, v, slope, time)
+    forward = (vx if sideways else vy) > 0
+    entry = 0.0 if forward else 1.0
+    step = (1 if sideways else width) * (1 if forward else -1) * (time < np.inf)
+    return (entry, along, step, time) if sideways else (along, entry, step, time)
 
 
 @compiled
-def _follow(
-    cells: np.ndarray, width: int, cell: int, x: float, y: float, within: np.ndarray, shares: np.ndarray
-) -> float:
-    """Add to `shares` what the wells take of a particle within each time, and at any time. Gives Σ share × time."""
-    horizon = within[-1] if len(within) else -1.0
-    rest, time, moment = 1.0, 0.0, 0.0
+def track(
+    cells: np.ndarray, width: int, starts: np.ndarray, x0: np.ndarray, y0: np.ndarray, within: np.ndarray
+) -> np.ndarray:
+    """(particle, time + 2): what the wells take of each within each time and at any time, and Σ share × time.
+
+    The last is whole only if `within` ends with ∞, since after its end a particle is followed only to a SURE cell.
+    """
+    live, horizon = len(starts), within[-1] if len(within) else -1.0
+    sums = np.zeros((live, len(within) + 2))
+    # The particles that still move are the first `live` of these.
+    particle, time, rest = np.arange(live), np.zeros(live), np.ones(live)
+    cell, x, y = starts.copy(), x0.copy(), y0.copy()
+    west, east, south, north = np.empty(live), np.empty(live), np.empty(live), np.empty(live)
+
     for _ in range(len(cells)):  # a longer path is a loop
-        if time > horizon and cells[cell, SURE]:
-            shares[-1] += rest
-            break
-        if cells[cell, TAKEN]:
-            taken = rest * cells[cell, TAKEN]
-            moment += taken * time
-            shares[-1] += taken
-            for band in range(len(within)):
-                shares[band] += taken * (time <= within[band])
-        rest *= cells[cell, PASSED]
-        if rest < SPENT:
+        entering, live = live, 0
+        for i in range(entering):
+            own, here, now, share = particle[i], cell[i], time[i], rest[i]
+            if now > horizon and cells[here, SURE]:
+                sums[own, -2] += share
+                continue
+            if now == np.inf:
+                continue
+            taken = share * cells[here, TAKEN]
+            if taken:
+                for band in range(len(within)):
+                    sums[own, band] += taken * (now <= within[band])
+                sums[own, -2] += taken
+                sums[own, -1] += taken * now
+            share *= cells[here, PASSED]
+            if share > SPENT:
+                particle[live], cell[live], time[live], rest[live] = own, here, now, share
+                x[live], y[live] = x[i], y[i]
+                west[live], east[live] = cells[here, WEST], cells[here, EAST]
+                south[live], north[live] = cells[here, SOUTH], cells[here, NORTH]
+                live += 1
+        if not live:
             break
 
-        west, east, south, north = cells[cell, WEST], cells[cell, EAST], cells[cell, SOUTH], cells[cell, NORTH]
-        vx, vy = west * (1 - x) + east * x, south * (1 - y) + north * y
-        tx, ty = _exit_time(west, east, x, vx), _exit_time(south, north, y, vy)
-        if tx < ty:
-            cell += 1 if vx > 0 else -1
-            x, y = 0.0 if vx > 0 else 1.0, _moved(north - south, y, vy, tx)
-        elif ty < math.inf:
-            cell += width if vy > 0 else -width
-            x, y = _moved(east - west, x, vx, ty), 0.0 if vy > 0 else 1.0
-        else:
-            break
-        time += min(tx, ty)
-    return moment
-
-
-@compiled
-def track(cells: np.ndarray, width: int, starts: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(particle, 2): Σ share × time and Σ share over the wells' cells, from places in the cells `starts`."""
-    ever, shares, sums = np.empty(1), np.empty(2), np.empty((len(starts), 2))
-    ever[0] = math.inf
-    for i in range(len(starts)):
-        shares[-1] = shares[0] = 0
-        sums[i, 0] = _follow(cells, width, starts[i], x[i], y[i], ever, shares)
-        sums[i, 1] = shares[-1]
+        for i in range(live):
+            x[i], y[i], step, crossing = _cross(west[i], east[i], south[i], north[i], x[i], y[i], width)
+            cell[i] += step
+            time[i] += crossing
     return sums
 
 
@@ -107,48 +138,4 @@ def spread_upstream(cells: np.ndarray, width: int, marked: np.ndarray) -> None:
             other = cell + step
             if 0 <= other < len(cells) and not marked[other] and sign * cells[other, face] > 0:
                 marked[other], stack[size] = True, other
-                size += 1
-
-
-@compiled
-def _differ(these: np.ndarray, cell: int, those: np.ndarray, other: int) -> bool:
-    for band in range(these.shape[1]):
-        a, b = these[cell, band], those[other, band]
-        if abs(a - b) > CONTRAST * max(a, b):
-            return True
-    return False
-
-
-@compiled
-def zones(cells: np.ndarray, width: int, starts: np.ndarray, within: np.ndarray, shares: np.ndarray) -> None:
-    """Fill `shares` (cell, band) for the cells `starts`. It comes with 0 in the others, or NaN where no water is.
-
-    A cell has one particle, at its centre, unless that differs from a neighbour's centre or mean. So the splitting
-    spreads along an edge, and follows a tongue that is too narrow to hold any centre.
-    """
-    centres, whole = shares.copy(), np.zeros(len(cells), np.bool_)
-    for cell in starts:
-        _follow(cells, width, cell, 0.5, 0.5, within, centres[cell])
-        whole[cell] = True
-        for band in range(shares.shape[1]):
-            shares[cell, band] = centres[cell, band]
-
-    steps, stack, size = (-1, 1, -width, width), np.empty(len(starts), np.int64), 0
-    for cell in starts:
-        for step in steps:
-            if whole[cell] and _differ(centres, cell, centres, cell + step):
-                whole[cell], stack[size] = False, cell
-                size += 1
-    while size:
-        size -= 1
-        cell = stack[size]
-        mean = shares[cell]
-        mean.fill(0)
-        for i in range(SPLIT**2):
-            _follow(cells, width, cell, (i % SPLIT + 0.5) / SPLIT, (i // SPLIT + 0.5) / SPLIT, within, mean)
-        for band in range(len(mean)):
-            mean[band] /= SPLIT**2
-        for step in steps:
-            if whole[cell + step] and _differ(centres, cell + step, shares, cell):
-                whole[cell + step], stack[size] = False, cell + step
                 size += 1
