@@ -21,7 +21,7 @@ from glunet.core.problem import Problem
 from glunet.io.zones import covered
 from glunet.uq.report.labels import NORMAL, SMALL, Labels, plain
 
-FEW = 25  # the most of one kind that are labelled
+FEW = 20  # the most of one kind that a large panel labels
 
 
 @dataclass(frozen=True)
@@ -65,19 +65,21 @@ class Feature:
 
 
 def of(problem: Problem, marks: Marks) -> dict[str, list[Feature]]:
-    """By kind. Of many wells only the strongest keep their label, and of many measurements none."""
+    """By kind, and in the order of their claim to a label."""
     kinds = defaultdict(list)
-    for feature in *_wells(problem), *_waters(problem), *_sides(problem), *_marked(marks):
-        same = kinds[feature.kind]
-        same.append(feature if len(same) < FEW else replace(feature, label=""))
+    for feature in *_wells(problem, marks), *_waters(problem), *_sides(problem), *_marked(marks):
+        kinds[feature.kind].append(feature)
     return {kind: kinds[kind] for kind in SYMBOLS if kind in kinds}
 
 
-def _wells(problem: Problem) -> Iterator[Feature]:
+def _wells(problem: Problem, marks: Marks) -> list[Feature]:
+    """First those that a question is about, and then the strongest."""
+    wells, asked = [], shapely.MultiPoint(list(marks.points.values()))
     for well, name in sorted(zip(problem.wells, problem.well_names, strict=True), key=lambda pair: -abs(pair[0].rate)):
         kind = "pumping" if well.rate < 0 else "injecting" if well.rate > 0 else "idle"
         shape = shapely.Point(well.bore[0]) if well.bore else shapely.box(well.x[0], well.y[0], well.x[1], well.y[1])
-        yield Feature(f"{kind} well", plain(name), translate(shape, *problem.grid.origin))
+        wells.append(Feature(f"{kind} well", plain(name), translate(shape, *problem.grid.origin)))
+    return sorted(wells, key=lambda well: not well.shape.dwithin(asked, min(problem.grid.spacing) / 2))
 
 
 def _waters(problem: Problem) -> Iterator[Feature]:
@@ -119,8 +121,8 @@ def _condition(side: Side) -> tuple[str, str]:
 
 def _marked(marks: Marks) -> Iterator[Feature]:
     names_at = defaultdict(list)
-    for name, point in marks.points.items():
-        names_at[tuple(point)].append(plain(name))
+    for name, (x, y) in marks.points.items():
+        names_at[x, y].append(plain(name))
     for point, names in names_at.items():
         listed = names if len(names) <= 5 else [*names[:4], f"and {len(names) - 4} more"]
         yield Feature("question", ",\n".join(listed), shapely.Point(point))
@@ -136,8 +138,9 @@ def draw(ax: Axes, kinds: Mapping[str, Sequence[Feature]], labels: Labels) -> di
         (colour, marker, size, dashes), zorder = SYMBOLS[kind], 6 - rank / len(kinds)
         shapes = shapely.get_parts([feature.shape for feature in features])
         lines, areas = (shapes[shapely.get_dimensions(shapes) == n] for n in (1, 2))
+        labels.shun([*lines, *areas])
         if len(areas):
-            fill: dict[str, Any] = {"facecolor": (colour, 0.15 if marker else 0.4), "edgecolor": colour}
+            fill: dict[str, Any] = {"facecolor": (colour, 0 if marker else 0.3), "edgecolor": colour}
             ax.add_artist(PathPatch(path_of(areas), zorder=2.5, **fill))
             legend[kind] = Patch(**fill)
         if len(lines):
@@ -147,7 +150,12 @@ def draw(ax: Axes, kinds: Mapping[str, Sequence[Feature]], labels: Labels) -> di
         if marker:
             points = shapely.get_coordinates(shapely.centroid(shapes))
             size *= np.clip((2 * FEW / len(points)) ** 0.25, 0.45, 1)  # a crowd would hide the map
-            style: dict[str, Any] = {"mfc": colour, "mec": "white", "mew": size / 12}
+            style: dict[str, Any] = {
+                "mfc": colour,
+                "mec": "white",
+                "mew": size / 12,
+                "alpha": 0.4 if len(points) > 1000 else 1,
+            }
             if kind == "question":  # a ring, which leaves a well in view
                 style = {"mfc": "none", "mec": colour, "mew": 1.6}
             (legend[kind],) = ax.plot(*points.T, linestyle="", marker=marker, markersize=size, zorder=zorder, **style)
@@ -157,14 +165,15 @@ def draw(ax: Axes, kinds: Mapping[str, Sequence[Feature]], labels: Labels) -> di
 
 
 def name(ax: Axes, kinds: Mapping[str, Sequence[Feature]], labels: Labels) -> None:
-    (west, east), (south, north) = ax.get_xlim(), ax.get_ylim()
+    """The first few of each kind that are in view."""
+    view, large = shapely.box(*ax.viewLim.extents), max(ax.bbox.size) > 600
     for kind, features in kinds.items():
-        symbol = SYMBOLS[kind]
-        size = SMALL if kind == "measured K" or len(features) > 10 or ax.bbox.width < 450 else NORMAL
-        style = {"color": symbol.colour, "fontsize": size, "fontstyle": "normal" if symbol.marker else "italic"}
-        for feature in features:
-            if feature.label and not (seen := feature.shape & shapely.box(west, south, east, north)).is_empty:
-                labels.beside(feature.label, _anchors(feature.shape.centroid if symbol.marker else seen), **style)
+        colour, marker, *_ = SYMBOLS[kind]
+        size = NORMAL if large and kind != "measured K" and len(features) <= FEW else SMALL
+        style = {"color": colour, "fontsize": size, "fontstyle": "normal" if marker else "italic"}
+        seen = [(each.label, (each.shape.centroid if marker else each.shape) & view) for each in features if each.label]
+        for label, shape in [(label, shape) for label, shape in seen if shape][: FEW if large else FEW // 2]:
+            labels.beside(label, _anchors(shape), **style)
 
 
 def _anchors(shape: shapely.Geometry) -> np.ndarray:

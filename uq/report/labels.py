@@ -1,10 +1,10 @@
 """Text in figures: users' words as plain text, and labels on a map that keep clear of one another."""
 
 import textwrap
-from itertools import product
 from typing import Any
 
 import numpy as np
+import shapely
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
@@ -13,7 +13,7 @@ SMALL, NORMAL = 8.5, 10  # points; the first is 11.8 pixels on a page
 HALO = [withStroke(linewidth=2.5, foreground="white", alpha=0.85)]
 # Where a label may lie from its point, best first: the direction, and the distance in pixels.
 DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
-DISTANCES = 11, 24, 42, 66
+DISTANCES = np.array([12, 24, 42, 66])
 
 
 def plain(text: str, width: int = 26, lines: int = 2) -> str:
@@ -24,29 +24,44 @@ def plain(text: str, width: int = 26, lines: int = 2) -> str:
     return "\n".join(wrapped).replace("$", r"\$")
 
 
+def with_unit(words: str, unit: str | None) -> str:
+    return f"{words} ({plain(unit, lines=1)})" if unit else words
+
+
 class Labels:
-    """Those of a panel whose limits are set. Each takes the first free place, and is left out if there is none."""
+    """Those of a panel whose limits are set. Each takes the best free place, and is left out if there is none."""
 
     def __init__(self, ax: Axes) -> None:
         self.ax = ax
         self.taken = np.empty((0, 2, 2))  # boxes in pixels, each as its lower left and upper right corner
+        self.lines: list[shapely.Geometry] = []  # in pixels
 
     def avoid(self, points: np.ndarray, radius: float) -> None:
         """Keep later labels off markers of a radius in pixels."""
         centres = self.ax.transData.transform(np.reshape(points, (-1, 2)))
         self.taken = np.concatenate([self.taken, np.stack([centres - radius, centres + radius], axis=1)])
 
+    def shun(self, shapes: Any) -> None:
+        """Keep later labels off lines and the edges of areas, where there is a place nearly as good."""
+        for part in shapely.get_parts(shapely.transform(shapes, self.ax.transData.transform)):
+            self.lines.append(part.boundary if part.area else part)
+        shapely.prepare(self.lines)
+
     def beside(self, words: str, points: np.ndarray, **style: Any) -> None:
         """Near one of the points, with a line to it if the label is not next to it."""
-        pixels = self.ax.transData.transform(np.reshape(points, (-1, 2)))
-        pixels = [pixel for pixel in pixels if self.ax.bbox.contains(*pixel)]
-        text = self._text(words, **style)
-        size = text.get_window_extent().size
-        for distance, pixel, direction in product(DISTANCES, pixels, DIRECTIONS):
-            end = pixel + distance * direction / np.hypot(*direction)
-            if self._put(text, end + direction * size / 2, size):
-                if distance > DISTANCES[0]:
-                    self._lead(pixel, end, text)
+        pixels, text = self.ax.transData.transform(points), self._text(words, **style)
+        size = np.array(text.get_window_extent().size)
+        step, point, way = np.indices((len(DISTANCES), len(pixels), len(DIRECTIONS))).reshape(3, -1)
+        ends = pixels[point] + (DISTANCES[step] / np.hypot(*DIRECTIONS[way].T))[:, None] * DIRECTIONS[way]
+        centres = ends + DIRECTIONS[way] * size / 2
+        boxes = shapely.box(*(centres - size / 2).T, *(centres + size / 2).T)
+        crossing = shapely.intersects(np.array(self.lines, object)[:, None], boxes).any(axis=0)
+        leads = np.linspace(ends, pixels[point], 5)[:3, :, None]  # one across a marker would seem to be that one's
+        blocked = ((leads > self.taken[:, 0]) & (leads < self.taken[:, 1])).all(axis=3).any(axis=(0, 2))
+        for best in np.argsort(step + 2.5 * crossing + 4 * (blocked & (step > 0)), kind="stable"):
+            if self._put(text, centres[best], size):
+                if step[best]:
+                    self._lead(pixels[point[best]], ends[best], text)
                 return
         text.remove()
 
@@ -61,7 +76,7 @@ class Labels:
             before, centre, after = np.transpose([np.interp(stops, reach, values) for values in pixels.T])
             dx, dy = after - before
             text.set_rotation((np.degrees(np.arctan2(dy, dx)) + 90) % 180 - 90)
-            if self._put(text, centre, text.get_window_extent().size):
+            if self._put(text, centre, np.array(text.get_window_extent().size)):
                 return
         text.remove()
 
