@@ -59,7 +59,7 @@ class Tracker:
         owner, rows, columns, x, y = _touching(self.grid, points)
         starts = (rows + 1) * self.width + columns + 1
         result = np.full((len(solution), len(points), 2), np.nan)
-        for field in np.flatnonzero(~solution.dry):
+        for field in np.flatnonzero(~solution.dry).tolist():
             cells, _ = self._cells(solution, field, timed=True)
             _, share, moment = pollock.track(cells, self.width, starts, x, y, np.array([np.inf])).T
             wet = ~np.isnan(solution.cell_pressure[field, rows, columns])
@@ -77,7 +77,7 @@ class Tracker:
         """
         times, (ny, nx) = np.array(within, float), self.grid.cell_shape
         result = np.full((len(solution), len(times) + 1, ny, nx), np.nan, np.float32)
-        for field in np.flatnonzero(~solution.dry):
+        for field in np.flatnonzero(~solution.dry).tolist():
             cells, reaching = self._cells(solution, field, timed=len(times) > 0)
             spilling = cells[:, SURE] == 0
             pollock.spread_upstream(cells, self.width, spilling)
