@@ -38,11 +38,18 @@ def main(folder: Path, cells: int) -> None:
         run(folder, f"{count:,} solves", "datagen.shards:solve_shard", shard, source="kle.h5", output=f"{name}.h5")
     training = {"model": "multiscale", "seed": 0, "size": None, "training": {"epochs": 1}}
     run(folder, "", "model.train:train", training, train="train.h5", validation="train.h5", weights="net")
-    run(folder, "", "datagen.resolution:solve_finer", {"solver": {}}, mc="mc.h5", output="finer.h5")
+    run(
+        folder,
+        "",
+        "workflow.stages.questions:solve_finer",
+        {"solver": {}, "questions": []},
+        mc="mc.h5",
+        output="finer.h5",
+    )
     paths = {"source": "kle.h5", "mc": "mc.h5", "finer": "finer.h5", "model": "net", "output": "answers.h5"}
     for count in 100_000, 1_000_000:
         asked = {"probes": [[0.5, 0.5]], "surrogate_samples": count}
-        settings = {"control": "multiscale", "kind": "gaussian", "seed": 0, "asked": asked}
+        settings = {"control": "multiscale", "kind": "gaussian", "seed": 0, "asked": asked, "questions": []}
         run(folder, f"{count:,} surrogate samples", "workflow.stages.monte_carlo:monte_carlo", settings, **paths)
 
 

@@ -158,7 +158,11 @@ def statistics(scratch: Path) -> None:
 
     inputs = [CASE / f"scores/{name}.h5" for name in ("multiscale", "glunet", "finite-volume")], CASE / "monte_carlo.h5"
     (seconds[0],) = race(
-        lambda: case_report.write("kle500", {}, *inputs, scratch / "a.html", scratch / "a.json"), rounds=1, warm=False
+        lambda: case_report.write(
+            "kle500", {"monte_carlo": {}}, False, *inputs, scratch / "a.html", scratch / "a.json"
+        ),
+        rounds=1,
+        warm=False,
     )
     row(
         "a case's report",

@@ -180,19 +180,18 @@ class Plan:
 
     def _triggers(self, job: Job, forced: Callable[[], bool]) -> list[str]:
         """The inputs as Snakemake is to see them."""
-        inputs = [path for paths in job.inputs.values() for path in _listed(paths)]
-        from_cache = [path for path in inputs if isinstance(path, str) and self.producer(path).cached]
+        # A user's file counts by its content. Snakemake would remake it, if it saw that it is another case's result.
+        inputs = [path for paths in job.inputs.values() for path in _listed(paths) if not isinstance(path, Path)]
+        from_cache = [path for path in inputs if self.producer(path).cached]
         missing = [path for path in from_cache if not Path(path).exists()]
         # Snakemake reruns all that reads a file which it makes again. So a cache that is gone would cost results.
         if missing and from_cache == inputs and job.finished() and not forced():
             return []
-        # A user's file counts by its content. Snakemake would remake it, if it saw that it is another case's result.
-        triggers = [path for path in inputs if not isinstance(path, Path)]
         if job.changed():
             if not CHANGED.exists():
                 files.write_text(CHANGED, "")
-            triggers.append(str(CHANGED))
-        return triggers
+            inputs.append(str(CHANGED))
+        return inputs
 
 
 def _listed(paths: Any) -> list[Any]:

@@ -63,13 +63,9 @@ def test_a_lone_well_draws_water_in_the_time_that_empties_the_circle():
 
 def test_without_recharge_a_zone_holds_the_water_that_is_pumped_in_its_time():
     problem = aquifer(wells=[bore(520, 471, -300)], boundaries=AROUND | {"left": {"pressure": 21}})
-    within = np.array([3, 100, 500])
+    within = np.array([20, 100, 500])
     found = areas(problem, Tracker(problem, [0]).capture(solved(problem, rock(problem, 1)), within))[0, :-1]
-    exact = 300 * within / (POROSITY * THICKNESS)
-    assert_allclose(found[1:], exact[1:], 0.02)
-    assert_allclose(
-        found[0], exact[0] + 11 * 9, 0.1
-    )  # under four cells, and the well's own, which counts from the start
+    assert_allclose(found, 300 * within / (POROSITY * THICKNESS), 0.02)
 
 
 def test_a_well_that_recharge_feeds_has_the_zone_that_its_rate_needs():
@@ -150,7 +146,8 @@ def test_a_weak_well_takes_its_share_and_the_rest_goes_on(scale):
     assert_allclose([first, second], np.array([[early / scale, 1 / 3], [late / scale, 2 / 3]]), 1e-7)
     assert both[1] == 1
     assert_allclose(both[0], (early + 2 * late) / 3 / scale, 1e-7)
-    shares = Tracker(problem, [0, 1]).capture(solution, np.array([0.9 * early, 1.1 * early]) / scale)[0, :, 1, 0]
+    within = (np.array([0.9, 1.1]) * early + (1 / 3 + 1) * VOLUME / 9) / scale  # with the lag in the wells' cells
+    shares = Tracker(problem, [0, 1]).capture(solution, within)[0, :, 1, 0]
     assert shares[0] < shares[1] <= np.float32(1 / 3) and shares[2] == 1
 
 
@@ -200,7 +197,7 @@ def test_a_well_that_is_the_only_sink_takes_all(solver, at, well):
     corners = [(0, 0), (0, 900), (1100, 0), (1100, 900)]
     time, share = tracker.arrivals(solution, [(600, 360), (0, 410), (300, 900), (150, 120), (977, 31), *corners])[0].T
     assert (share == 1).all() and np.isfinite(time).all()
-    shares = tracker.capture(solution, [0, 2000, 1e30])[0]
+    shares = tracker.capture(solution, [1, 2000, 1e30])[0]
     assert shares.dtype == np.float32 and (shares[2:] == 1).all() and (np.diff(shares, axis=0) >= 0).all()
     assert 0 < shares[0].sum() < shares[1].sum() < shares[2].sum()
 
@@ -320,3 +317,12 @@ def test_the_series_for_the_logarithm(limit, tolerance):
 def test_the_series_for_the_exponential(limit, tolerance):
     z = np.append(np.linspace(-limit, limit, 101), [0, 1e-15, -1e-9])
     assert_allclose(list(map(pollock.exprel, z)), special.exprel(z), rtol=tolerance)
+
+
+@pytest.mark.parametrize("cells", [0.3, 6, 16])
+def test_a_zone_of_a_few_cells_around_a_bore_on_a_node_has_its_area(cells):
+    problem = aquifer((55, 36), "nodes", wells=[bore(600, 400, -50)], boundaries=AROUND)
+    shares = Tracker(problem, [0]).capture(
+        solved(problem, rock(problem, 0.5)), [cells * 500 * POROSITY * THICKNESS / 50]
+    )
+    assert shares[0, 0].sum() == pytest.approx(cells, rel=0.03)

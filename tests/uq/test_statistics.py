@@ -11,7 +11,6 @@ from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings, MonteCarloSettings, SolverSettings
 from glunet.core.solution import Solution
 from glunet.datagen.fields.prior import Prior
-from glunet.datagen.resolution import solve_finer
 from glunet.datagen.solvers.solver import Solver
 from glunet.io import dataset, hdf5
 from glunet.model.forward import NetworkModel
@@ -23,6 +22,7 @@ from glunet.uq.answers.quantities import Drop
 from glunet.uq.report import statistics
 from glunet.uq.report.page import Page
 from glunet.uq.studies import scores
+from glunet.workflow.stages.questions import solve_finer
 
 TINY = Problem(cells=(4, 4))
 ASKED = MonteCarloSettings(probes=((0.55, 0.4),))
@@ -131,7 +131,9 @@ def test_the_pressure_drop_is_between_the_wells_or_against_the_sides():
 def test_a_low_quantile_of_a_skewed_velocity_is_the_samples_own():
     problem = Problem(cells=(8, 8), sides=(1, 0, None, None))
     solution = Solver(problem)(draw(problem, 300, variance=6, length=0.5))
-    answers = plain(solution, MonteCarloSettings(((0.75, 0.625),), thresholds={"ux": (2.0,)}))["ux at (0.75, 0.625)"]
+    total = Statistics(problem, MonteCarloSettings(((0.75, 0.625),), thresholds={"ux": (2.0,)}), 300)
+    total.add_solved(0, solution)
+    answers = total.summary()["ux at (0.75, 0.625)"]
     values = solution.output[:, 1, 5, 6]
     assert answers["quantiles"]["0.05"]["value"] == pytest.approx(np.quantile(values, 0.05))
     assert answers["quantiles"]["0.05"]["low"] > 0
@@ -139,9 +141,11 @@ def test_a_low_quantile_of_a_skewed_velocity_is_the_samples_own():
     assert answers["variance"]["high"] is None
 
     page = Page("")
-    arrays = dict.fromkeys(("mean", "variance", "mean_half_width", "variance_half_width"), solution.output[0])
-    statistics.add(page, problem, arrays, {"ux": answers}, {"dry_fields": 0, "budget": {}}, 300)
-    assert "An open end means" in page.blocks[0]["text"] and "to open)" in page.blocks[1]["rows"][0][2]
+    statistics.add(page, total.findings(), total.asked.thresholds)
+    assert "An open end means" in page.blocks[0]["text"] and "to open)" in page.blocks[1]["rows"][1][2]
+    assert page.blocks[1]["header"][2] == "standard deviation"
+    assert float(page.blocks[1]["rows"][1][2].split()[0]) == pytest.approx(values.std(ddof=1), rel=0.03)
+    assert [row[0] for row in page.blocks[2]["rows"]] == ["ux at (0.75, 0.625) > 2"]  # and no default threshold
 
 
 @pytest.mark.parametrize("variance", [1, 3, 5])
@@ -223,7 +227,7 @@ def test_the_resolution_is_the_change_that_a_finer_solve_of_all_fields_shows(tmp
     problem = Problem(cells=(8, 8), wells=[Well((0.4, 0.45), (0.6, 0.65), -1)], sides=(1, 0, None, None), at="cells")
     K = draw(problem, 300, variance=0.5, length=0.1)
     coarse, fine = (Solver(problem, SolverSettings(degree=1, refine=n))(K) for n in (2, 4))
-    solve_finer(stored(coarse, tmp_path / "mc.h5"), SolverSettings(degree=1, refine=2), tmp_path / "finer.h5", {})
+    solve_finer(stored(coarse, tmp_path / "mc.h5"), SolverSettings(degree=1, refine=2), [], tmp_path / "finer.h5", {})
     with dataset.open_groups(tmp_path / "finer.h5") as groups:
         refinement = [group.solution() for group in groups]
     assert [each.problem.grid.cells for each in refinement] == [(8, 8), (16, 16)]
@@ -237,7 +241,11 @@ def test_the_resolution_is_the_change_that_a_finer_solve_of_all_fields_shows(tmp
 def test_there_is_no_resolution_past_the_limit_of_the_grid(tmp_path):
     problem = Problem(cells=(1100, 4))
     solve_finer(
-        stored(nodal(problem, np.zeros((2, 3, 5, 1101))), tmp_path / "mc.h5"), SolverSettings(), tmp_path / "a.h5", {}
+        stored(nodal(problem, np.zeros((2, 3, 5, 1101))), tmp_path / "mc.h5"),
+        SolverSettings(),
+        [],
+        tmp_path / "a.h5",
+        {},
     )
     with dataset.open_groups(tmp_path / "a.h5") as groups:
         assert not groups

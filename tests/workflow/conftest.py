@@ -27,6 +27,7 @@ SELF_CONTAINED = (
     "test_files",
     "test_fingerprints",
     "test_installation",
+    "test_questions",
     "test_sites",
     "test_terminal",
 )
@@ -62,6 +63,11 @@ EVERYTHING = {
             "boundaries": {"left": {"pressure": 2}, "right": {"pressure": 1}},
             "field": {"length": 3, "measurements": "wells.csv"},
             "samples": {"train": 4, "test": 4, "mc": 32},
+            "questions": {
+                "middle": {"pressure": [4.2, 3.3], "below": 1.5},
+                "through": {"inflow": "left"},
+                "own": {"function": "own.py:steepest"},
+            },
         },
         "own": UNTRAINED | {"realisations": {"files": "fields.npy"}, "samples": {"train": 4}},
     },
@@ -196,6 +202,7 @@ def everything(new_folder):
     folder.config, folder.targets = EVERYTHING, TARGETS
     folder.write(EVERYTHING)
     (folder.path / "wells.csv").write_text("x,y,K\n1,2,1e-4\n6,1,3e-4\n4,5,5e-5\n")
+    (folder.path / "own.py").write_text("def steepest(solution, K):\n    return abs(solution.flux_x).max()\n")
     np.save(folder.path / "fields.npy", np.random.default_rng(0).lognormal(0, 0.5, (40, 9, 11)).astype(np.float32))
     folder.run(*TARGETS)
     return folder

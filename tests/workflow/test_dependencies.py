@@ -12,6 +12,8 @@ from glunet.core.config import merge
 
 ANSWERS = "kle500/monte-carlo", "kle500/report"
 MULTISCALE = "*multiscale*", "kle500/assess-[!g]*", "*/assess-gln", "*/uq-report", "paper/*", *ANSWERS
+ASKED_AGAIN = "kle500/*-mc", "kle500/evaluate-*", "kle500/resolution", "paper/*", *ANSWERS
+OF_MEASURED = "measured/*-mc", "measured/evaluate-*", "measured/resolution", "measured/monte-carlo", "measured/report"
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +80,8 @@ def test_nothing_reruns_for_what_changes_no_result(copy, everything, expect):
         ("own", {"monte_carlo": {"surrogate_samples": 5}}, ["own/report"], []),
         ("kle500", {"monte_carlo": {"surrogate_samples": 5, "quantiles": [0.1]}}, ANSWERS, []),
         ("kle500", {"monte_carlo": {"probes": [[0.1, 0.2]]}}, [*ANSWERS, "kle500/evaluate-*", "paper/*"], []),
+        ("kle500", {"questions": {"new": {"drawdown": "well-1"}}}, ASKED_AGAIN, []),
+        ("measured", {"questions": {"middle": {"below": 1.6}}}, ["measured/monte-carlo", "measured/report"], []),
         ("kle500", {"training": {"multiscale": {"epochs": 3}}}, MULTISCALE, []),
         ("kle500", {"uq": {"active": {"epochs": 2}}}, ["*/active-*", "*/uq-report", "kle500/report"], []),
     ],
@@ -102,6 +106,7 @@ def test_a_moved_file_reruns_only_the_report_that_names_it_and_an_edited_one_its
         ("io/readers/npy.py", ["own/*"], []),
         ("model/networks/densed.py", ["*densed", "kle500/report", "paper/*"], []),
         ("uq/errorbars/methods/laplace.py", ["*/assess-laplace", "*/uq-report"], []),
+        ("uq/report/sentences.py", ["kle500/report", "measured/report", "own/report"], []),
         ("uq/report/page.html", ["*report"], []),
         ("datagen/solvers/stream.py", ["*"], ["*/kle", "*/realisations"]),
     ],
@@ -110,6 +115,11 @@ def test_a_moved_file_reruns_only_the_report_that_names_it_and_an_edited_one_its
 def test_an_edit_of_the_code(copy, expect, source, reruns, but):
     extend(copy.package / source)
     expect(*reruns, but=but)
+
+
+def test_an_edit_of_a_users_function_solves_only_the_monte_carlo_set_again(copy, expect):
+    edit(copy.path / "own.py", "flux_x", "flux_y")
+    expect(*OF_MEASURED)
 
 
 def test_a_recipe_retrains_its_own_network_and_a_new_entry_none(copy, expect):

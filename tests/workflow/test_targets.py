@@ -2,9 +2,11 @@
 
 import json
 
+import browser
 import h5py
 import numpy as np
 import pytest
+import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glunet
@@ -24,6 +26,41 @@ def solved(everything, case, name):
 def test_a_report_holds_the_figures_that_lie_beside_it(everything, folder):
     page = (everything.path / f"results/{folder}/report.html").read_text()
     assert page.count('src="data:') == len(list(everything.path.glob(f"results/{folder}/figures/*"))) > 0
+
+
+@pytest.mark.parametrize("folder", ["kle500", "kle500/uq", "measured", "paper"])
+def test_a_browser_shows_a_report_whole(everything, folder):
+    seen = browser.inspect(everything.path / f"results/{folder}/report.html")
+    assert seen.images and not (seen.scrolling or seen.sticking_out or seen.broken)
+    assert min(seen.scales) > 0.85  # so that labels can be read
+    assert all(sentence in seen.text for sentence in metrics(everything, folder).get("summary", []))
+
+
+def test_models_lead_a_report_only_where_there_are_no_questions(everything):
+    found = metrics(everything, "kle500")
+    (lead,), coverage = found["summary"], found["models"]["multiscale"]["test"]["coverage"]
+    assert lead.startswith("The best model is multiscale") and f"error bars hold {coverage:.1%} of the true" in lead
+    K, truth = solved(everything, "kle500", "test")
+    model = everything.path / "results/kle500/models/multiscale.safetensors"
+    ours = glunet.predict(K, model=model, tolerance=np.inf)
+    assert ((ours.lower <= truth) & (truth <= ours.upper)).mean() == pytest.approx(coverage, abs=0.02)
+    assert [sentence.split(":")[0] for sentence in metrics(everything, "measured")["summary"]] == [
+        "middle",
+        "own",
+        "through",
+    ]
+
+
+def test_questions_take_the_surrogate_as_a_control_variate(everything):
+    answers, (K, _) = metrics(everything, "measured")["answers"], solved(everything, "measured", "mc")
+    case = everything.config["cases"]["measured"]
+    truth = glunet.simulate(K, {key: case[key] for key in ("domain", "boundaries")})
+    for name, values in ("through", truth.budget["left"]), ("own", abs(truth.flux_x).max(axis=(1, 2))):
+        assert answers[name]["surrogate_samples"] == 64 and answers[name]["mean"]["value"] != values.mean()
+        assert answers[name]["mean"]["value"] == pytest.approx(values.mean(), abs=3 * values.std() / np.sqrt(32))
+    with rasterio.open(everything.path / "results/measured/maps/pressure.tif") as raster:
+        expected = [truth.cell_pressure.mean(axis=0), truth.cell_pressure.std(axis=0, ddof=1)]
+        assert_allclose(raster.read()[:, ::-1], expected, rtol=1e-5)
 
 
 def test_uq_scores_every_method_and_both_strategies(everything):

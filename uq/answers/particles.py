@@ -74,6 +74,9 @@ class Tracker:
         """(n, time + 1, cells y, cells x): the share of each cell's water that the wells take within each time.
 
         The times are sorted, and the last band is for any time. It is NaN in a dry field, and without aquifer.
+
+        Particles count on entering the wells' cells, so the water there would count at once, and make a small zone too
+        large. Each time is therefore cut by the lag in which the wells pump that water.
         """
         times, (ny, nx) = np.array(within, float), self.grid.cell_shape
         result = np.full((len(solution), len(times) + 1, ny, nx), np.nan, np.float32)
@@ -82,9 +85,16 @@ class Tracker:
             spilling = cells[:, SURE] == 0
             pollock.spread_upstream(cells, self.width, spilling)
             cells[spilling, SURE] = 0
-            shares = self._zones(cells, reaching, times).reshape(-1, ny + 2, nx + 2)[:, 1:-1, 1:-1]
+            lag = self._lag(cells, solution.cell_pressure[field]) if len(times) else 1.0
+            shares = self._zones(cells, reaching, np.maximum(times - lag, 0))
+            shares[:-1] *= np.minimum(times / lag, 1)[:, None]
+            shares = shares.reshape(-1, ny + 2, nx + 2)[:, 1:-1, 1:-1]
             result[field] = np.where(np.isnan(solution.cell_pressure[field]), np.nan, shares)
         return result
+
+    def _lag(self, cells: np.ndarray, pressure: np.ndarray) -> float:
+        taken = cells[:, TAKEN].reshape(-1, self.width)[1:-1, 1:-1]
+        return np.sum(taken * self._pore_volume(pressure), where=taken > 0) / self.target.sum()
 
     def _zones(self, cells: np.ndarray, reaching: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The shares (band, cell). A cell has one particle, unless that differs from a neighbour's centre or mean.

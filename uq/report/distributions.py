@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from glunet.core.questions import Question
 from glunet.uq.answers.estimates import ROUNDING
@@ -26,7 +26,7 @@ def histograms(findings: Findings) -> Figure:
     for i, question in enumerate(findings.questions):
         ax = figure.add_subplot(rows, columns, i + 1)
         quantity, values = Quantity.of(question, findings.problem), findings.values[question.name]
-        ax.set_title(plain(question.name, 36, lines=1), fontsize=NORMAL, fontweight="bold", loc="left")
+        ax.set_title(plain(question.name, 18, lines=1), fontsize=NORMAL, fontweight="bold", loc="left")
         ax.set_xlabel(plain(quantity.words + f" ({quantity.unit.strip()})" * bool(quantity.unit), 42), fontsize=SMALL)
         ax.set_ylabel("share of the fields", fontsize=SMALL)
         ax.tick_params(labelsize=SMALL)
@@ -47,7 +47,7 @@ def _weighted(question: Question, values: np.ndarray) -> tuple[np.ndarray, np.nd
 def _draw(ax: Axes, question: Question, values: np.ndarray, shares: np.ndarray) -> None:
     if (rest := 1 - shares.sum()) > 1e-9:
         outcome = {"travel_time": "never arrives", "function": "infinite"}.get(question.kind, "dry")
-        ax.set_title(f"{outcome}: {100 * rest:.3g}%", fontsize=SMALL, loc="right", y=0.9)
+        ax.set_title(f"{outcome}: {100 * rest:.3g}%", fontsize=SMALL, loc="right")
     if not len(values) or np.ptp(values) <= ROUNDING * abs(values[0]):
         ax.text(0.5, 0.5, f"always {values[0]:.6g}" if len(values) else "no value", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[], ylabel="")
@@ -59,17 +59,19 @@ def _draw(ax: Axes, question: Question, values: np.ndarray, shares: np.ndarray) 
     if threshold is not None:
         event = values > threshold if question.below is None else values < threshold
         ax.axvline(threshold, color="k", linestyle="--", linewidth=1.2)
+        ax.annotate(f" {threshold:,.9g}", (threshold, 0.9), xycoords=ax.get_xaxis_transform(), fontsize=SMALL)
     parts = ~event, event
     heights = np.array([np.histogram(values[part], edges, weights=shares[part])[0] for part in parts]).cumsum(axis=0)
     ax.stairs(heights[0], edges, fill=True, color=USUAL)
     ax.stairs(heights[1], edges, baseline=heights[0], fill=True, color=EVENT, linewidth=0)
     ax.set_ylim(0, 1.2 * heights.max())
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     if logarithmic:
         ax.set_xscale("log")
         ax.tick_params(axis="x", which="minor", labelbottom=False)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
     ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.9g}")
 
 

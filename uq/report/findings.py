@@ -15,7 +15,11 @@ FIGURES = "site", "sample", "distributions", "capture-[0-9]*", "cells", "statist
 
 
 def lead(page: Page, findings: Findings, thresholds: Mapping[str, Any]) -> None:
-    for sentence in sentences.answers(findings) + sentences.exceedances(findings, thresholds)[:MOST_CHANCES]:
+    for question in findings.questions:
+        page.lead(sentences.answer(question, findings), question.name)
+    for sentence in (
+        sentences.running_dry(findings.summary) + sentences.exceedances(findings, thresholds)[:MOST_CHANCES]
+    ):
         page.lead(sentence)
 
 

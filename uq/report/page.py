@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from glunet.io import files
 
 DPI = 100
+ASIDE = re.compile(r"(\(95% interval[^()]*\))")  # in a lead, it is set lighter than the answer
 
 
 class Page:
@@ -19,19 +21,17 @@ class Page:
 
     def __init__(self, title: str, figures: Path | None = None) -> None:
         self.title, self.figures = title, figures
+        self.leads: list[str] = []
         self.written: set[Path] = set()
         self.blocks: list[dict[str, Any]] = []
 
     def heading(self, text: str) -> None:
         self.blocks.append({"kind": "heading", "text": text})
 
-    def lead(self, text: str) -> None:
+    def lead(self, text: str, name: str = "") -> None:
         """The finding that a reader should take away."""
-        self.blocks.append({"kind": "lead", "text": text})
-
-    @property
-    def leads(self) -> list[str]:
-        return [block["text"] for block in self.blocks if block["kind"] == "lead"]
+        self.blocks.append({"kind": "lead", "name": name, "parts": ASIDE.split(text)})
+        self.leads.append(f"{name}: {text}" if name else text)
 
     def text(self, text: str) -> None:
         self.blocks.append({"kind": "text", "text": text})

@@ -40,7 +40,7 @@ def stated(estimate: Interval, unit: str, change: float | None, words: str = "")
     parts = [f"95% interval: {interval}" if reach or not low else "the same in every field"]
     if change is not None and math.isfinite(change):
         moved = rounded(change, max(reach, abs(change), abs(estimate["value"]) / 1e6) / 10)
-        moved = f"{'+' * (change > 0)}{moved}{unit.replace('%', ' points')}" if moved != "0" else "no change"
+        moved = f"{'+' if change > 0 else ''}{moved}{unit.replace('%', ' points')}" if moved != "0" else "no change"
         parts.append(f"{moved} on a grid twice as fine")
     return f"{value}{unit}{words} ({'; '.join(parts)})"
 
@@ -84,13 +84,7 @@ def head_or_pressure(problem: Problem) -> str:
     return "head" if len(problem.grid.units.given()) == 2 or not problem.simple else "pressure"
 
 
-def answers(findings: Findings) -> list[str]:
-    """For each question, and then on running dry."""
-    said = [f"{question.name}: {_answer(question, findings)}" for question in findings.questions]
-    return said + _running_dry(findings.summary)
-
-
-def _answer(question: Question, findings: Findings) -> str:
+def answer(question: Question, findings: Findings) -> str:
     answer, quantity = findings.summary["answers"][question.name], Quantity.of(question, findings.problem)
     if answer["fields"] < 2:
         return f"The {quantity.words} is unknown, since fewer than two fields have one."
@@ -138,7 +132,9 @@ def _range(quantiles: Mapping[str, Interval], unit: str) -> str:
     if len({end["value"] for end in ends} - {None}) < 2:
         return ""
     low, high = (rounded(end["value"], margin(end)) for end in ends)
-    return f", and has a {100 * (float(levels[-1]) - float(levels[0])):.6g}% chance to lie between {low} and {high}{unit}"
+    return (
+        f", and has a {100 * (float(levels[-1]) - float(levels[0])):.6g}% chance to lie between {low} and {high}{unit}"
+    )
 
 
 def _left_out(question: Question, answer: Mapping[str, Any], findings: Findings) -> list[str]:
@@ -165,7 +161,7 @@ def exceedances(findings: Findings, thresholds: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _running_dry(summary: Mapping[str, Any]) -> list[str]:
+def running_dry(summary: Mapping[str, Any]) -> list[str]:
     """Nothing where there is no water table."""
     if not summary["dry"]["high"]:
         return []
