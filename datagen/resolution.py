@@ -9,7 +9,7 @@ from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import Solution
 from glunet.datagen.solvers import solver_for
-from glunet.datagen.solvers.flows import Flow, stacked
+from glunet.datagen.solvers.flows import stacked
 from glunet.datagen.solvers.medium import Medium
 
 FEWEST, MOST, NODES = 4, 32, 32 * 65 * 65  # fields: as many as have that many nodes in all
@@ -19,22 +19,26 @@ def how_many(problem: Problem) -> int:
     return min(max(NODES // math.prod(problem.grid.node_shape), FEWEST), MOST)
 
 
-def solve_finer(problems: Sequence[Problem], K: np.ndarray, solver: SolverSettings) -> list[list[Solution]]:
-    """The solutions of problems that share a grid: on that, and on one twice as fine, if the limit allows."""
-    if 2 * solver.refine > problems[0].grid.max_refinement:
+def solve_finer(problem: Problem, K: np.ndarray, solver: SolverSettings, idle: Sequence[Problem]) -> list[Solution]:
+    """The solutions on the problem's grid and on one twice as fine, or none if that is past the limit."""
+    if 2 * solver.refine > problem.grid.max_refinement:
         return []
-    pairs = [_pairs(problem, K, solver) for problem in problems]
-    kept = [i for i in range(len(K)) if all(i in each for each in pairs)]
+    problems, kept, fine_K, flows = [problem, *idle], [], [], []
+    solvers = [solver_for(each, solver) for each in problems]
+    for i, field in enumerate(K):
+        media = [Medium.of(field, each) for each in problems]
+        pairs = [pair for solve, medium in zip(solvers, media, strict=True) if (pair := solve.with_finer(medium))]
+        if len(pairs) == len(problems):  # a rough field may have needed the finest grid already
+            kept.append(i)
+            fine_K.append(media[0].refined(2).permeability())
+            flows.append(pairs)
     if len(kept) < 2:
         return []
-    fine_K = np.array([Medium.of(K[i], problems[0]).refined(2).permeability() for i in kept])
-    both = list(zip(problems, pairs, strict=True))
-    coarse = [stacked(problem, K[kept], [each[i][0] for i in kept]) for problem, each in both]
-    fine = [stacked(problem.refined(2), fine_K, [each[i][1] for i in kept]) for problem, each in both]
-    return [coarse, fine]
-
-
-def _pairs(problem: Problem, K: np.ndarray, solver: SolverSettings) -> dict[int, tuple[Flow, Flow]]:
-    """By field. One that is rough may have needed so fine a grid already that there is no finer."""
-    solve = solver_for(problem, solver)
-    return {i: pair for i, field in enumerate(K) if (pair := solve.with_finer(Medium.of(field, problem)))}
+    solutions = []
+    for grid, fields in enumerate((K[kept], np.array(fine_K))):
+        own, *others = (
+            stacked(each.refined(1 + grid), fields, [pairs[j][grid] for pairs in flows])
+            for j, each in enumerate(problems)
+        )
+        solutions.append(own.with_idle(others))
+    return solutions

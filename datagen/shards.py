@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,10 +15,16 @@ from glunet.core.solution import Solution
 from glunet.datagen import parallel
 from glunet.datagen.fields.prior import BLOCK
 from glunet.datagen.fields.sources import SOURCES, Realisations
-from glunet.datagen.solvers import solver_for
+from glunet.datagen.solvers.idle import WithIdle
 from glunet.io import dataset, hdf5
 
-Answer = Callable[[Solution], Mapping[str, np.ndarray]]  # each question's values for some fields
+
+class Questions(Protocol):
+    """From a solution to each question's values. They need the `idle` problems solved as well."""
+
+    idle: list[Problem]
+
+    def __call__(self, solution: Solution) -> Mapping[str, np.ndarray]: ...
 
 
 def solve_shard(
@@ -32,7 +38,7 @@ def solve_shard(
     output: Path,
     provenance: Provenance,
     problem: Problem | None = None,
-    answer_for: Callable[[Problem], Answer] | None = None,
+    questions_for: Callable[[Problem], Questions] | None = None,
 ) -> None:
     """`kind` and `options` open the source. Without a `stop`, the set is its usual share of a user's realisations.
 
@@ -46,28 +52,26 @@ def solve_shard(
     if isinstance(fields, Realisations):
         stop = len(fields.rows(stream, stop))
     assert stop
-    solve, answer = solver_for(problem, solver), answer_for and answer_for(problem)
+    questions = questions_for(problem) if questions_for else None
+    solve = WithIdle(problem, solver, questions.idle if questions else ())
     step = min(BLOCK, dataset.fields_at_once(problem))
-
-    def timed_solve(K: np.ndarray) -> tuple[Solution, float]:
-        started = time.process_time()
-        return solve(K), time.process_time() - started
+    answers: dict[str, np.ndarray] | None = {} if stream == "mc" else None
 
     def work(first: int) -> tuple[dict[str, np.ndarray], tuple[float, float]]:
+        """The arrays, and their `dataset.SECONDS`."""
         last = min(first + step, stop)
         K = fields.draw(stream, first, last)
-        # Questions need the fluxes through the faces, which solved data lack.
-        if isinstance(fields, Realisations) and fields.solved and not answer:
-            solution, seconds = Solution(problem, K, fields.read("output", stream, first, last)), 0.0
-            if first == start:  # one solve checks the problem, and stands for the time of all
-                ours, seconds = timed_solve(K[:1])
-                check_problem(solution.output[0], ours.output[0])
-                seconds *= stop - start
-        else:
-            solution, seconds = timed_solve(K)
-        started = time.process_time()
-        answers = answer(solution) if answer else {} if stream == "mc" else None
-        return dataset.arrays(solution, answers), (seconds, time.process_time() - started if answer else 0.0)
+        if questions:  # they need the fluxes through the faces, so even solved data are solved
+            started = time.process_time()
+            arrays = dataset.arrays(solution := solve(K), questions(solution))
+            return arrays, (solve.seconds, time.process_time() - started - solve.seconds)
+        if not (isinstance(fields, Realisations) and fields.solved):
+            return dataset.arrays(solve(K), answers), (solve.seconds, 0.0)
+        solution, seconds = Solution(problem, K, fields.read("output", stream, first, last)), 0.0
+        if first == start:  # one solve checks the problem, and stands for the time of all
+            check_problem(solution.output[0], solve(K[:1]).output[0])
+            seconds = solve.seconds * (stop - start)
+        return dataset.arrays(solution, answers), (seconds, 0.0)
 
     if results := parallel.share(work, range(start, stop, step)):
         with hdf5.create(output, provenance) as shard, progress.bar(stop - start, f"solve {output.stem}") as bar:

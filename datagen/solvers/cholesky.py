@@ -1,5 +1,10 @@
 """A positive definite system that is given cell by cell, assembled by one product and factorised by CHOLMOD."""
 
+import hashlib
+import threading
+from typing import ClassVar
+from weakref import WeakValueDictionary
+
 import numpy as np
 import scipy.sparse as sp
 from petsc4py import PETSc
@@ -11,6 +16,15 @@ class AssembledSystem:
     CHOLMOD is reached through PETSc, which keeps the factor supernodal from one field to the next. scikit-sparse 0.5
     turns it simplicial after the first, and is then more than twice as slow.
     """
+
+    in_use: ClassVar["WeakValueDictionary[object, AssembledSystem]"] = WeakValueDictionary()
+
+    @classmethod
+    def shared(cls, unknowns: np.ndarray, size: int) -> "AssembledSystem":
+        """One for all of a thread's solvers. Where only the wells' rates differ, they then share each factor too."""
+        key = threading.get_ident(), hashlib.sha256(unknowns.tobytes()).digest(), unknowns.shape, size
+        system = cls.in_use[key] = cls.in_use.get(key) or cls(unknowns, size)
+        return system
 
     def __init__(self, unknowns: np.ndarray, size: int) -> None:
         self.unknowns, self.size = unknowns, size
@@ -25,6 +39,7 @@ class AssembledSystem:
         # PETSc reads the upper triangle in place from these arrays.
         starts = np.searchsorted(keys, np.arange(size + 1) * size).astype(PETSc.IntType)
         self.values, self.diagonal = np.zeros(len(keys)), starts[:-1]
+        self.factorised, self.assembled = np.zeros(len(keys)), False
         self.matrix = PETSc.Mat().createAIJWithArrays(
             size, (starts, (keys % size).astype(PETSc.IntType), self.values), comm=PETSc.COMM_SELF
         )
@@ -41,11 +56,15 @@ class AssembledSystem:
         factor.setFactorOrdering("natural")
 
     def assemble(self, lower: np.ndarray) -> None:
-        """`lower` holds each cell's lower triangle, row by row. The next `solve` factorises `values`."""
+        """`lower` holds each cell's lower triangle, row by row. The next `solve` factorises any new `values`."""
         self.values[:] = self.assembly @ lower.ravel()
-        self.matrix.stateIncrease()
+        self.assembled = True
 
     def solve(self, b: np.ndarray) -> np.ndarray:
+        if self.assembled and not np.array_equal(self.values, self.factorised):
+            self.factorised[:] = self.values
+            self.matrix.stateIncrease()
+        self.assembled = False
         self.b.array = b
         self.ksp.solve(self.b, self.x)
         return self.x.array_r.copy()

@@ -36,7 +36,8 @@ class HybridSolver(MixedElements):
     def linear(self, medium: Medium) -> LinearSolve:
         faces = Faces.of(medium.aquifer, self.degree)
         if not (self.numbered and np.array_equal(self.numbered[0], faces.fixed)):  # K = 0 may take a fixed head away
-            self.numbered = faces.fixed, AssembledSystem(*number_traces(self.grid.cells, self.degree, faces.fixed))
+            unknowns, size = number_traces(self.grid.cells, self.degree, faces.fixed)
+            self.numbered = faces.fixed, AssembledSystem.shared(unknowns, size)
         return Traces(self, medium, faces, self.numbered[1])
 
 

@@ -55,7 +55,7 @@ class StreamSolver(MixedElements):
         self.rim = 4 * degree
         dofs = space.dofmap.list[order, : self.rim].T
         unknowns = number_stream_function(problem, space.tabulate_dof_coordinates(), dofs)
-        self.system = AssembledSystem(unknowns, int(unknowns.max()))
+        self.system = AssembledSystem.shared(unknowns, int(unknowns.max()))
 
         # The lower triangle of a cell's matrix, row by row, is linear in K⁻¹ at the points.
         self.curl_values = cell.values @ self.curl  # (2, point, φ)

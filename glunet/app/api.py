@@ -1,7 +1,7 @@
 """What the commands do, on arrays."""
 
 from collections.abc import Container, Iterable, Mapping
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -104,16 +104,12 @@ def answer(
 
     A travel time is (2,): the time, and the share that arrives. A capture zone is (time, cells y, cells x).
     """
-    from glunet.app.answers import answerer
-
     case = _read(problem)
     if not (asked := questions.read(case)):
         raise InputError("problem: it has no questions to answer.")
     with _open(K, case, log, at) as fields:
-        settings = batches.checked(SolverSettings(method, degree, refine), fields.problem.grid)
-        solutions = (batches.solution_of(batch, fields.problem) for batch in batches.solved(fields, settings))
-        with answerer(asked, fields.problem, settings, len(fields)) as values_of, closing(solutions):
-            return _gather(map(values_of, solutions), len(fields), np.ndim(K) == 2, case["questions"])
+        results = batches.solved(fields, SolverSettings(method, degree, refine), [], asked)
+        return _gather((batch[batches.ANSWERS] for batch in results), len(fields), np.ndim(K) == 2, case["questions"])
 
 
 def predict(

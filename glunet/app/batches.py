@@ -19,24 +19,33 @@ from glunet.core.errors import InputError
 from glunet.core.grid import Grid
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
-from glunet.core.solution import ARRAYS, Solution
+from glunet.core.solution import ARRAYS
 from glunet.datagen.solvers import AUTO, METHODS
 from glunet.io.dataset import fields_at_once
 from glunet.io.permeability import Fields
 
 if TYPE_CHECKING:
+    from glunet.core.questions import Question
+    from glunet.uq.answers.questions import Questions
     from glunet.uq.errorbars.predictor import Predictor
 
-Batch = dict[str, np.ndarray]  # the arrays of an output file, by their names there
+Batch = dict[str, Any]  # the arrays of an output file, by their names there
 Batches = Generator[Batch, None, None]  # closing one ends its workers
+ANSWERS = "answers"  # in a batch: a mapping of arrays, which goes into no output file
 FLOWS = "output", "lower", "upper"  # of a prediction
 
 
-def solved(fields: Fields, settings: SolverSettings, names: Sequence[str] = ARRAYS) -> Batches:
-    """The input, and the solution's arrays of these names."""
-    settings = checked(settings, fields.problem.grid)
+def solved(
+    fields: Fields, settings: SolverSettings, names: Sequence[str] = ARRAYS, asked: Sequence["Question"] = ()
+) -> Batches:
+    """The input, the solution's arrays of these names, and under ANSWERS the values of any questions."""
+    settings, questions = _checked(settings, fields.problem.grid), None
+    if asked:
+        from glunet.uq.answers.questions import Questions
+
+        questions = Questions(asked, fields.problem, settings)
     fields.check()
-    return _solve(fields, settings, names)
+    return _solve(fields, settings, names, questions)
 
 
 def predicted(fields: Fields, model: Path, tolerance: float, level: float, device: str) -> Batches:
@@ -55,10 +64,6 @@ def predicted(fields: Fields, model: Path, tolerance: float, level: float, devic
     return _solve_instead(fields)
 
 
-def solution_of(batch: Batch, problem: Problem) -> Solution:
-    return Solution(problem, batch["input"][:, 0], **{name: batch[name] for name in ARRAYS if name in batch})
-
-
 def load(model: Path, device: str = "cpu") -> "Predictor":
     if not model.is_file():
         raise InputError(f"{model}: no such model file. Models are in results/CASE/models.")
@@ -72,7 +77,7 @@ def _load(path: Path, version: int, device: str) -> "Predictor":
     return Predictor.load(path, device)
 
 
-def checked(settings: SolverSettings, grid: Grid) -> SolverSettings:
+def _checked(settings: SolverSettings, grid: Grid) -> SolverSettings:
     """With plain integers, where a caller may have passed NumPy's."""
     method, degree, refine = settings.method, settings.degree, settings.refine
     if not (isinstance(method, str) and method in (AUTO, *METHODS)):
@@ -89,12 +94,15 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _solve(fields: Fields, settings: SolverSettings, names: Sequence[str]) -> Batches:
+def _solve(
+    fields: Fields, settings: SolverSettings, names: Sequence[str], questions: "Questions | None" = None
+) -> Batches:
     count = workers.how_many(fields.problem, settings, len(fields))
-    with workers.solver(fields.problem, settings, count) as solve:
+    with workers.solver(fields.problem, settings, count, questions.idle if questions else ()) as solve:
         for K in fields.batches(max(count, fields_at_once(fields.problem))):
             solution = solve(K)
-            yield {"input": K[:, None]} | {name: getattr(solution, name) for name in names}
+            batch: Batch = {"input": K[:, None]} | {name: getattr(solution, name) for name in names}
+            yield batch | ({ANSWERS: questions(solution)} if questions else {})
 
 
 def _predict(fields: Fields, predictor: "Predictor", tolerance: float, level: float) -> Batches:

@@ -1,14 +1,14 @@
 """`glunet solve` and `glunet predict`: from the parsed options to files, and a few lines on what was done."""
 
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from itertools import compress
 from typing import Any
 
 from glunet.app import batches, outputs
-from glunet.core import config, defaults, progress
+from glunet.core import config, defaults, progress, questions
 from glunet.core.settings import FileSettings, SolverSettings
 from glunet.io import site_files
 from glunet.io.permeability import Fields, open_fields
@@ -28,7 +28,8 @@ def run(args: Namespace) -> None:
 
 def solve(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
     settings = SolverSettings(args.solver, args.degree, args.refine)
-    _write(batches.solved(fields, settings), args, fields, case, asdict(settings), settings)
+    asked = questions.read(case) if args.report else []
+    _write(batches.solved(fields, settings, asked=asked), args, fields, case, asdict(settings), asked, settings)
 
 
 def predict(args: Namespace, fields: Fields, case: Mapping[str, Any]) -> None:
@@ -66,7 +67,8 @@ def _write(
     fields: Fields,
     case: Mapping[str, Any],
     settings: Mapping[str, Any],
-    solver: SolverSettings | None = None,
+    asked: Sequence[questions.Question] = (),
+    solver: SolverSettings = SolverSettings(),
 ) -> Flagged:
     """Pass each batch to every file that was asked for."""
     flagged: Flagged = {"solved": [], "unfamiliar": [], "dry": []}
@@ -74,20 +76,20 @@ def _write(
     if args.report:
         from glunet.app.report import Report  # Matplotlib is slow to load
 
-        report = Report(args.report, fields, case, solver)
-    # Entered last, the data are finished first, and so are kept even if a page or picture cannot be written.
-    sinks = [
-        *([outputs.plot(args.plot, fields)] if args.plot else []),
-        *([report.writer()] if report else []),
-        outputs.data(args.output, fields, {"command": args.command, **asdict(_reading(args)), **settings}),
-    ]
+        report = Report(args.report, fields, case, asked, solver)
+    # Entered last, the data are finished first, and so are kept even if a picture cannot be written.
+    plots = [outputs.plot(args.plot, fields)] if args.plot else []
+    data = outputs.data(args.output, fields, {"command": args.command, **asdict(_reading(args)), **settings})
     with ExitStack() as stack:
-        writers = [stack.enter_context(sink) for sink in sinks]
+        writers = [stack.enter_context(sink) for sink in (*plots, data)]
         bar = stack.enter_context(progress.bar(len(fields), args.command))
         start = 0
         for batch in stack.enter_context(closing(results)):
+            values = batch.pop(batches.ANSWERS, {})
             for write in writers:
                 write(start, batch)
+            if report:
+                report.add(start, batch, values)
             for name in flagged.keys() & batch.keys():
                 flagged[name] += compress(fields.source.numbers[start : start + len(batch[name])], batch[name])
             start += len(batch["input"])
@@ -98,9 +100,10 @@ def _write(
     print(f"{args.output}: {len(fields):,} {_noun(len(fields))} of {ny}×{nx} {grid.at}.")
     if dry := flagged["dry"]:
         print(f"Ran dry, with no steady flow at these rates and NaN in the output: {_listed(dry, 'dry')}.")
-    if case.get("questions") and not (report and solver):
+    if case.get("questions") and not asked:
         print("The problem's questions are not answered here: `glunet solve --report FILE.html` does that.")
     if report:
+        report.write()
         print(*report.page.leads, f"Report: {args.report}", sep="\n")
     return flagged
 

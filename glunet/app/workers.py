@@ -9,7 +9,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
@@ -26,7 +26,7 @@ from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
-from glunet.datagen.solvers import solver_for
+from glunet.datagen.solvers.idle import WithIdle
 
 MAX_WORKERS = 8
 NODES_PER_WORKER = 150 * 65 * 65  # about as long to solve as a worker takes to start
@@ -56,21 +56,24 @@ def how_many(problem: Problem, settings: SolverSettings, fields: int) -> int:
 
 
 @contextmanager
-def solver(problem: Problem, settings: SolverSettings, workers: int = 1) -> Iterator[Solve]:
-    """A function from K (n, y, x) to its solution."""
+def solver(
+    problem: Problem, settings: SolverSettings, workers: int = 1, idle: Sequence[Problem] = ()
+) -> Iterator[Solve]:
+    """A function from K (n, y, x) to its solution, with those of the `idle` problems."""
     if elements := settings.uses_elements(problem):
         system.require_linux("The finite element solver", ELSEWHERE)
     here = not elements or bool(find_spec("dolfinx"))
     if workers == 1 and here:
-        yield _local_solver(problem, settings)
+        yield _local_solver(problem, settings, idle)
         return
-    setup = {"problem": json.dumps(problem.to_config()), "settings": json.dumps(asdict(settings))}
+    problems = [problem, *idle]
+    setup = {"problems": json.dumps([each.to_config() for each in problems]), "settings": json.dumps(asdict(settings))}
     with ExitStack() as running:
         # A worker that is killed while it compiles cannot clear up after itself.
         temporary = running.enter_context(TemporaryDirectory(prefix="glunet-", ignore_cleanup_errors=True))
         pool = [running.enter_context(_worker(temporary, here)) for _ in range(workers)]
         _ask(pool, [setup] * workers)
-        yield partial(_share_out, pool, problem)
+        yield partial(_share_out, pool, problems)
 
 
 def serve() -> None:
@@ -81,17 +84,19 @@ def serve() -> None:
     with suppress(EOFError, BrokenPipeError), replies:  # the parent has ended
         try:
             setup = {name: json.loads(text.item()) for name, text in pipes.receive(requests).items()}
-            solve = _local_solver(Problem.from_config(setup["problem"]), SolverSettings(**setup["settings"]))
+            problem, *idle = map(Problem.from_config, setup["problems"])
+            solve = _local_solver(problem, SolverSettings(**setup["settings"]), idle)
             pipes.send(replies, {})
             while True:
                 solution = solve(pipes.receive(requests)["K"])
-                pipes.send(replies, {name: getattr(solution, name) for name in ARRAYS})
+                solutions = enumerate((solution, *solution.idle))
+                pipes.send(replies, {f"{name}{i}": getattr(each, name) for i, each in solutions for name in ARRAYS})
         except InputError as error:
             pipes.send(replies, {"error": str(error)})
 
 
-def _local_solver(problem: Problem, settings: SolverSettings) -> Solve:
-    solve = solver_for(problem, settings)
+def _local_solver(problem: Problem, settings: SolverSettings, idle: Sequence[Problem]) -> Solve:
+    solve = WithIdle(problem, settings, idle)
     with suppress(ValueError):  # off the main thread
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # as Python had it; PETSc's handler aborts on a closed pipe
     return solve
@@ -122,11 +127,14 @@ def _worker(temporary: str, here: bool) -> Iterator[subprocess.Popen]:
             worker.result().communicate()  # closes the pipes, and waits
 
 
-def _share_out(pool: list[subprocess.Popen], problem: Problem, K: np.ndarray) -> Solution:
+def _share_out(pool: list[subprocess.Popen], problems: list[Problem], K: np.ndarray) -> Solution:
     busy = pool[: len(K)]
     replies = _ask(busy, [{"K": part} for part in np.array_split(K, len(busy))])
-    arrays = {name: np.concatenate([reply[name] for reply in replies]) for name in ARRAYS}
-    return Solution(problem, K, **arrays)
+    own, *idle = (
+        Solution(problem, K, **{name: np.concatenate([reply[f"{name}{i}"] for reply in replies]) for name in ARRAYS})
+        for i, problem in enumerate(problems)
+    )
+    return own.with_idle(idle)
 
 
 def _ask(pool: list[subprocess.Popen], requests: list[dict]) -> list[dict[str, np.ndarray]]:

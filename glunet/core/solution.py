@@ -1,6 +1,6 @@
 """What a forward model gives for a stack of fields, and what a forward model is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -29,9 +29,20 @@ class Solution:
     A network or a stored data set may not have them, and they are then estimated from the nodes.
     """
 
+    idle: Sequence["Solution"] = ()  # of the same fields with wells off, which drawdowns are measured from
+
     def __init__(self, problem: Problem, K: np.ndarray, output: np.ndarray, **known: np.ndarray) -> None:
         self.problem, self.K, self.output = problem, K, output
         self.__dict__.update(known)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Solution"]) -> "Solution":
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ("K", *ARRAYS)}
+        return cls(parts[0].problem, **arrays).with_idle(map(cls.joined, zip(*(p.idle for p in parts), strict=True)))
+
+    def with_idle(self, idle: Iterable["Solution"]) -> "Solution":
+        self.idle = tuple(idle)
+        return self
 
     def __len__(self) -> int:
         return len(self.K)

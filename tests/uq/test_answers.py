@@ -12,7 +12,7 @@ from glunet.core.conditions import Well
 from glunet.core.problem import Problem
 from glunet.core.settings import FieldSettings, MonteCarloSettings, SolverSettings
 from glunet.datagen.fields.prior import Prior
-from glunet.datagen.solvers import solver_for
+from glunet.datagen.solvers.idle import WithIdle
 from glunet.io import dataset, hdf5
 from glunet.model.forward import NetworkModel
 from glunet.model.networks.finite_volume import FiniteVolume
@@ -143,8 +143,8 @@ def test_the_control_variate_narrows_an_answer_and_leaves_particles_to_the_solve
 
     K = np.exp(Prior.build(FieldSettings(length=0.4, variance=0.5), PUMPED.grid).draw(0, "mc", 0, 1260))
     asked = read(fall={"drawdown": "town", "above": 0.35}, left={"inflow": "left"}, zone={"capture": "town"})
-    solution = solver_for(PUMPED, SolverSettings())(K)
-    values = Questions(asked, PUMPED).solved_by(lambda idle: solver_for(idle, SolverSettings()))(solution)
+    measure = Questions(asked, PUMPED)
+    values = measure(solution := WithIdle(PUMPED, SolverSettings(), measure.idle)(K))
     with hdf5.create(tmp_path / "mc.h5", {}) as file:
         dataset.write(file, solution, values)
     with dataset.open_set(tmp_path / "mc.h5") as solved:

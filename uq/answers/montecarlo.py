@@ -129,19 +129,24 @@ def estimate(
     statistics, size = Statistics(solved.problem, asked, len(solved), extra, questions), fields_at_once(solved.problem)
     if extra:
         assert surrogate
-        answer = Questions(within_reach(questions, surrogate), solved.problem).solved_by(surrogate.on)
+        answer = Questions(within_reach(questions, surrogate), solved.problem)
+        own, others = surrogate, [surrogate.on(problem) for problem in answer.idle]
+
+    def predict(K: np.ndarray) -> Solution:
+        return own(K).with_idle(model(K) for model in others)
+
     with progress.bar(len(solved) + extra, "Monte Carlo") as bar:
         for start in range(0, len(solved), size):
             part = solved[start : start + size]
             truth = part.solution()
-            predicted = surrogate(truth.K) if surrogate and extra else None
+            predicted = predict(truth.K) if extra else None
             statistics.add_solved(start, truth, predicted)
             statistics.answers.add("solved", part.answers(question.name for question in questions))
             statistics.answers.add("predicted", answer(predicted) if predicted else {})
             bar.update(len(truth))
         for start in range(0, extra, size):
-            assert fresh and surrogate
-            predicted = surrogate(fresh.draw("surrogate", start, min(start + size, extra)))
+            assert fresh
+            predicted = predict(fresh.draw("surrogate", start, min(start + size, extra)))
             statistics.add_extra(start, predicted)
             statistics.answers.add("extra", answer(predicted))
             bar.update(len(predicted))

@@ -1,7 +1,7 @@
 """What each kind of question makes of a field's solution. NaN means that the field has no such value."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,17 +16,15 @@ from glunet.uq.answers.own_function import OwnFunction
 if TYPE_CHECKING:
     from glunet.uq.answers.particles import Tracker
 
-Solutions = Mapping[Problem, Solution]  # of the same fields: in the case's own problem, and with wells off
 Values = dict[str, np.ndarray]  # by the name of the question, with the fields on the first axis
-Measure = Callable[[Solutions], np.ndarray]
+Measure = Callable[[Solution], np.ndarray]
 
 
 def pressure(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n,), and −∞ in a dry field."""
     subject = question.subject
 
-    def measure(solutions: Solutions) -> np.ndarray:
-        solution = solutions[problem]
+    def measure(solution: Solution) -> np.ndarray:
         if isinstance(subject, str):
             head = solution.well_pressure[:, problem.well_names.index(subject)]
         else:
@@ -38,11 +36,11 @@ def pressure(question: Question, problem: Problem, solver: SolverSettings) -> Me
 
 def drawdown(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n,): the head with some wells off, less that with all on. It is +∞ in a dry field."""
-    idle = question.idle(problem)
-    head_on, head_off = (pressure(question, each, solver) for each in (problem, idle))
+    idle, head = question.idle(problem), pressure(question, problem, solver)
 
-    def measure(solutions: Solutions) -> np.ndarray:
-        on, off = head_on(solutions), idle.arrays.datum if idle.at_rest else head_off(solutions)
+    def measure(solution: Solution) -> np.ndarray:
+        on, solved = head(solution), {each.problem: each for each in solution.idle}
+        off = idle.arrays.datum if idle.at_rest else head(solved[idle])
         return np.where(on == -math.inf, 0, off) - on
 
     return measure
@@ -51,7 +49,7 @@ def drawdown(question: Question, problem: Problem, solver: SolverSettings) -> Me
 def inflow(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n,): the net inflow to the aquifer."""
     column = problem.budget_names.index(str(question.subject))
-    return lambda solutions: solutions[problem].budget[:, column]
+    return lambda solution: solution.budget[:, column]
 
 
 def travel_time(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
@@ -59,19 +57,18 @@ def travel_time(question: Question, problem: Problem, solver: SolverSettings) ->
     assert not isinstance(question.subject, str)
     tracker, (x, y) = _tracker(question.wells(problem, "to"), problem, solver), question.subject
     start: Point = problem.grid.to_local(0, x), problem.grid.to_local(1, y)
-    return lambda solutions: tracker.arrivals(solutions[problem], [start])[:, 0]
+    return lambda solution: tracker.arrivals(solution, [start])[:, 0]
 
 
 def capture(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n, time, cell y, cell x): the share of each cell that the well draws on within each time, and last in any."""
     tracker = _tracker(question.wells(problem), problem, solver)
-    return lambda solutions: tracker.capture(solutions[problem], question.within)
+    return lambda solution: tracker.capture(solution, question.within)
 
 
 def function(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n,): the user's own number."""
-    own = OwnFunction(question)
-    return lambda solutions: own(solutions[problem])
+    return OwnFunction(question)
 
 
 MEASURES = {each.__name__: each for each in (pressure, drawdown, inflow, travel_time, capture, function)}
@@ -79,22 +76,15 @@ TRACKED = "travel_time", "capture"  # a surrogate's fluxes lose water, so partic
 
 
 class Questions:
-    """Checked, and set up for one problem. `idle` lists the other problems that they need solved on the same fields."""
+    """Checked, and set up for one problem. `idle` lists the problems of the `Solution.idle` that they need."""
 
     def __init__(self, asked: Sequence[Question], problem: Problem, solver: SolverSettings = SolverSettings()) -> None:
         check(asked, problem)
         self.measures = {question.name: MEASURES[question.kind](question, problem, solver) for question in asked}
         self.idle = list(dict.fromkeys(each for question in asked for each in _idle(question, problem)))
 
-    def __call__(self, *solutions: Solution) -> Values:
-        """From the solutions of the problem and of each of `idle`."""
-        by_problem = {solution.problem: solution for solution in solutions}
-        return {name: measure(by_problem) for name, measure in self.measures.items()}
-
-    def solved_by(self, model_for: Callable[[Problem], Callable[[np.ndarray], Solution]]) -> Callable[..., Values]:
-        """A function of the problem's solution alone."""
-        models = [model_for(problem) for problem in self.idle]
-        return lambda solution: self(solution, *(model(solution.K) for model in models))
+    def __call__(self, solution: Solution) -> Values:
+        return {name: measure(solution) for name, measure in self.measures.items()}
 
 
 def within_reach(asked: Sequence[Question], surrogate: ForwardModel) -> list[Question]:

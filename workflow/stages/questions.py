@@ -9,7 +9,6 @@ from glunet.core.problem import Problem
 from glunet.core.questions import Question
 from glunet.core.settings import Provenance, SolverSettings
 from glunet.datagen import resolution, shards
-from glunet.datagen.solvers import solver_for
 from glunet.io import dataset, hdf5
 from glunet.uq.answers.questions import Questions
 
@@ -27,10 +26,8 @@ def solve_shard(
     provenance: Provenance,
     problem: Problem | None = None,
 ) -> None:
-    def answer_for(problem: Problem) -> shards.Answer:
-        return Questions(questions, problem, solver).solved_by(partial(solver_for, settings=solver))
-
-    shards.solve_shard(source, kind, options, stream, start, stop, solver, output, provenance, problem, answer_for)
+    questions_for = partial(Questions, questions, solver=solver)
+    shards.solve_shard(source, kind, options, stream, start, stop, solver, output, provenance, problem, questions_for)
 
 
 def solve_finer(
@@ -39,8 +36,7 @@ def solve_finer(
     """Write the first fields of a data set as the groups `coarse` and `fine`, or nothing if no grid is finer."""
     with dataset.open_set(mc) as fields:
         problem, K = fields.problem, fields[: resolution.how_many(fields.problem)].array("input")[:, 0]
-    grids = resolution.solve_finer([problem, *Questions(questions, problem, solver).idle], K, solver)
+    solutions = resolution.solve_finer(problem, K, solver, Questions(questions, problem, solver).idle)
     with hdf5.create(output, provenance) as file:
-        for name, solutions in zip(("coarse", "fine"), grids, strict=False):
-            answers = Questions(questions, solutions[0].problem, solver)(*solutions)
-            dataset.write(file.create_group(name), solutions[0], answers)
+        for name, solution in zip(("coarse", "fine"), solutions, strict=False):
+            dataset.write(file.create_group(name), solution, Questions(questions, solution.problem, solver)(solution))
