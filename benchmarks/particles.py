@@ -32,9 +32,9 @@ def paths(folder: Path, n: int = 200, count: int = 20_000) -> None:
     mfsim = large_model(folder, n, unconfined=True)
     settings, K = site.with_model({"modflow": str(mfsim), "aquifer": POROUS})
     problem = site.problem(settings)
-    solution, tracker = solver_for(problem, SolverSettings())(K[None]), Tracker(problem, [0], 1)
+    solution, tracker = solver_for(problem, SolverSettings())(K[None]), Tracker(problem, [0])
     points = np.random.default_rng(0).uniform(0, problem.grid.size, (10 * count, 2))
-    points = points[tracker.arrivals(solution, points)[0, :, 1] == 1][:count]
+    points = points[tracker.arrivals(solution, points)[0, :, 0, 1] == 1][:count]
     stops = np.zeros((n, n), bool)
     stops[n - 1 - n // 2, n // 2] = True
     run, idle = (
@@ -43,7 +43,7 @@ def paths(folder: Path, n: int = 200, count: int = 20_000) -> None:
     )
     ours, theirs, start = race(lambda: tracker.arrivals(solution, points), run, idle, rounds=5)
     times, _, _ = prt.ends(folder / "all", stops.shape)
-    found = tracker.arrivals(solution, points)[0, :, 0]
+    found = tracker.arrivals(solution, points)[0, :, 0, 0]
     difference = np.quantile(abs(found[times > 0] / times[times > 0] - 1), 0.99)
     note = f"without its start-up of {duration(start)}; 99% of the times agree to {difference:.0e}"
     row(f"{len(points):,} particles, {n}×{n} cells", ours, "PRT", theirs - start, note)
@@ -51,7 +51,7 @@ def paths(folder: Path, n: int = 200, count: int = 20_000) -> None:
 
 def zones(task: str, problem: Problem, K: np.ndarray, method: str, well: int, within: list[float]) -> None:
     solve = solver_for(problem, SolverSettings(method))
-    solution, tracker = solve(K), Tracker(problem, [well], int(method == "two-point"))
+    solution, tracker = solve(K), Tracker(problem, [well], SolverSettings(method))
     ours, theirs = np.array(race(lambda: tracker.capture(solution, within), lambda: solve(K), rounds=11)) / len(K)
     covered = ", ".join(f"{share:.1%}" for share in np.nanmean(tracker.capture(solution, within), axis=(0, 2, 3)))
     row(f"a capture map, {task}", ours, f"a solve by `{method}`", theirs, f"the zones cover {covered}")

@@ -41,7 +41,7 @@ def main(folder: Path, cells: int) -> None:
     run(
         folder,
         "",
-        "workflow.stages.questions:solve_finer",
+        "workflow.stages.resolution:solve_finer",
         {"solver": {}, "questions": []},
         mc="mc.h5",
         output="finer.h5",

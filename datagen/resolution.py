@@ -7,8 +7,9 @@ import numpy as np
 
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
-from glunet.core.solution import Solution
+from glunet.core.solution import ARRAYS, Solution
 from glunet.datagen.solvers import solver_for
+from glunet.datagen.solvers.coarsening import coarsened
 from glunet.datagen.solvers.flows import stacked
 from glunet.datagen.solvers.medium import Medium
 
@@ -42,3 +43,9 @@ def solve_finer(problem: Problem, K: np.ndarray, solver: SolverSettings, idle: S
         )
         solutions.append(own.with_idle(others))
     return solutions
+
+
+def on_own_grid(fine: Solution, coarse: Solution) -> Solution:
+    """The finer solve with the shapes of the other, as `solver.refine` gives it."""
+    flows = [coarsened({name: getattr(fine, name)[i] for name in ARRAYS}, 2) for i in range(len(fine))]
+    return stacked(coarse.problem, coarse.K, flows)

@@ -33,11 +33,11 @@ class Stage:
     function as the keyword arguments of the same names. A setting that it does not take is only recorded.
 
     `imports` lists what the function imports by name, from a table. `part` holds the settings that tell apart the jobs
-    which share a fingerprint.
+    which share a fingerprint. `also` lists further files that it writes, whose names depend on the settings.
     """
 
-    def __init__(self, function: Any, /, imports: Any = (), part: Any = None, **settings: Any) -> None:
-        self.function, self.imports, self.part, self.settings = function, imports, part, settings
+    def __init__(self, function: Any, /, imports: Any = (), part: Any = None, also: Any = (), **settings: Any) -> None:
+        self.function, self.imports, self.part, self.also, self.settings = function, imports, part, also, settings
 
 
 class Rule:
@@ -92,7 +92,8 @@ class Job:
     def changed(self) -> bool:
         """Whether the outputs, if there are any, may come from other settings, code or inputs."""
         if not self.cached:
-            return not self.record.exists() or files.read_json(self.record)["settings"] != self.settings
+            present = all(Path(path).exists() for path in (self.record, *self._value(self.rule.stage.also)))
+            return not present or files.read_json(self.record)["settings"] != self.settings
         # A job on a cluster reads the settings and the code again as it starts, and they may have been edited by then.
         if self.wildcards["fingerprint"] != self.fingerprint:
             raise InputError(

@@ -78,8 +78,8 @@ class Progress(logging.Handler):
         event, text = getattr(record, "event", None), str(record.msg)
         # Modes such as --dag and --summary never start the workflow.
         if event == "workflow_started" or text.startswith("Assuming unrestricted"):
-            self.running = not self.workflow.dryrun
-        if not self.running:
+            self.running = True
+        if not self.running or self.workflow.dryrun:  # which Snakemake knows only after the start
             self.terminal.handle(record)
         elif event == "run_info":
             jobs = [job for job in self.workflow.dag.needrun_jobs() if job.output]  # a folder's rule does nothing

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import Solution
@@ -28,4 +29,7 @@ class WithIdle:
         started = time.process_time()
         solution = self.own(K)
         self.seconds += time.process_time() - started
-        return solution.with_idle(solve(K) for solve in self.others)
+        try:
+            return solution.with_idle(solve(K) for solve in self.others)
+        except InputError as error:
+            raise InputError(f"questions: with the wells of a drawdown off, a field has no solution: {error}") from None

@@ -102,7 +102,7 @@ def answer(
 ) -> dict[str, np.ndarray]:
     """The value of each of the problem's `questions` in a field. For a stack, each has an axis more in front.
 
-    A travel time is (2,): the time, and the share that arrives. A capture zone is (time, cells y, cells x).
+    A travel time is (arrival, 2) of times and shares. A capture zone is (time, cells y, cells x).
     """
     case = _read(problem)
     if not (asked := questions.read(case)):

@@ -4,23 +4,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from glunet.app import workers
 from glunet.app.batches import Batch
 from glunet.core import config
 from glunet.core.errors import InputError
-from glunet.core.problem import Problem
 from glunet.core.questions import Question
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
 from glunet.datagen import resolution
-from glunet.datagen.solvers.medium import Medium
 from glunet.io.permeability import Fields
 from glunet.uq.answers.montecarlo import Statistics
 from glunet.uq.answers.questions import Questions, Values
-from glunet.uq.report import findings as body
+from glunet.uq.report import body
 from glunet.uq.report.page import Page
+from glunet.workflow.stages.resolution import answered
 
 
 class Report:
@@ -36,35 +33,21 @@ class Report:
         self.total = Statistics(problem, config.monte_carlo(case, problem), len(fields), questions=asked)
         self.page = Page(f"Flow statistics of {Path(fields.name).name}")
         self.predicted = 0
-        # Only questions are worth the time of solving the first fields again.
-        refinable = asked and 2 * solver.refine <= problem.grid.max_refinement
-        self.again = resolution.how_many(problem) if refinable else 0
-        self.first: list[Solution] = []
 
     def add(self, start: int, batch: Batch, values: Values) -> None:
-        def solution(count: int | None = None) -> Solution:
-            arrays = {name: batch[name][:count] for name in ARRAYS if name in batch}
-            return Solution(self.fields.problem, batch["input"][:count, 0], **arrays)
-
+        arrays = {name: batch[name] for name in ARRAYS if name in batch}
         self.predicted += (~batch["solved"]).sum() if "solved" in batch else 0
-        self.total.add_solved(start, solution())
+        self.total.add_solved(start, Solution(self.fields.problem, batch["input"][:, 0], **arrays))
         self.total.answers.add("solved", values)
-        if start < self.again:
-            self.first.append(solution(self.again - start))
 
     def _refinement(self) -> tuple[list[Solution], list[Values]]:
-        """The first fields and their values: as they were solved, and twice as finely."""
-        if not self.first:
+        """The first fields and their values on both grids. Only questions are worth that time."""
+        if not self.asked:
             return [], []
-        coarse = Solution.joined(self.first)
-        values = {each.name: self.total.answers.numbers(each.name)[: len(coarse)] for each in self.asked}
-        problem = Problem.from_config(coarse.problem.refined(2).to_config())  # as a worker would read it
-        K = np.array([Medium.of(field, coarse.problem).refined(2).permeability() for field in coarse.K])
-        questions = Questions(self.asked, problem, self.solver)
-        count = workers.how_many(problem, self.solver, len(K))
-        with workers.solver(problem, self.solver, count, questions.idle) as solve:
-            fine = solve(K)
-        return [coarse, fine], [values, questions(fine)]
+        problem = self.fields.problem
+        K = next(self.fields.batches(resolution.how_many(problem)))
+        solutions = workers.solve_finer(problem, K, self.solver, Questions(self.asked, problem, self.solver).idle)
+        return solutions, answered(self.asked, self.solver, solutions)
 
     def write(self) -> None:
         page, count, findings = self.page, len(self.fields), self.total.findings(*self._refinement())

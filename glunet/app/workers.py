@@ -26,6 +26,7 @@ from glunet.core.errors import InputError
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import ARRAYS, Solution
+from glunet.datagen import resolution
 from glunet.datagen.solvers.idle import WithIdle
 
 MAX_WORKERS = 8
@@ -60,20 +61,39 @@ def solver(
     problem: Problem, settings: SolverSettings, workers: int = 1, idle: Sequence[Problem] = ()
 ) -> Iterator[Solve]:
     """A function from K (n, y, x) to its solution, with those of the `idle` problems."""
-    if elements := settings.uses_elements(problem):
-        system.require_linux("The finite element solver", ELSEWHERE)
-    here = not elements or bool(find_spec("dolfinx"))
-    if workers == 1 and here:
+    if workers == 1 and _runs_here(problem, settings):
         yield _local_solver(problem, settings, idle)
         return
-    problems = [problem, *idle]
+    with _pool([problem, *idle], settings, workers) as pool:
+        yield partial(_share_out, pool, [problem, *idle])
+
+
+def solve_finer(problem: Problem, K: np.ndarray, settings: SolverSettings, idle: Sequence[Problem]) -> list[Solution]:
+    """As `resolution.solve_finer`, wherever the solver can run."""
+    if _runs_here(problem, settings):
+        return resolution.solve_finer(problem, K, settings, idle)
+    with _pool([problem, *idle], settings, 1) as pool:
+        (reply,) = _ask(pool, [{"K": K, "finer": True}])
+    grids = range(2 if reply else 0)
+    return [_unpacked(reply, [each.refined(1 + grid) for each in (problem, *idle)], grid) for grid in grids]
+
+
+def _runs_here(problem: Problem, settings: SolverSettings) -> bool:
+    if elements := settings.uses_elements(problem):
+        system.require_linux("The finite element solver", ELSEWHERE)
+    return not elements or bool(find_spec("dolfinx"))
+
+
+@contextmanager
+def _pool(problems: list[Problem], settings: SolverSettings, workers: int) -> Iterator[list[subprocess.Popen]]:
     setup = {"problems": json.dumps([each.to_config() for each in problems]), "settings": json.dumps(asdict(settings))}
+    here = _runs_here(problems[0], settings)
     with ExitStack() as running:
         # A worker that is killed while it compiles cannot clear up after itself.
         temporary = running.enter_context(TemporaryDirectory(prefix="glunet-", ignore_cleanup_errors=True))
         pool = [running.enter_context(_worker(temporary, here)) for _ in range(workers)]
         _ask(pool, [setup] * workers)
-        yield partial(_share_out, pool, problems)
+        yield pool
 
 
 def serve() -> None:
@@ -85,12 +105,14 @@ def serve() -> None:
         try:
             setup = {name: json.loads(text.item()) for name, text in pipes.receive(requests).items()}
             problem, *idle = map(Problem.from_config, setup["problems"])
-            solve = _local_solver(problem, SolverSettings(**setup["settings"]), idle)
+            settings = SolverSettings(**setup["settings"])
+            solve = _local_solver(problem, settings, idle)
             pipes.send(replies, {})
             while True:
-                solution = solve(pipes.receive(requests)["K"])
-                solutions = enumerate((solution, *solution.idle))
-                pipes.send(replies, {f"{name}{i}": getattr(each, name) for i, each in solutions for name in ARRAYS})
+                request = pipes.receive(requests)
+                K = request["K"]
+                solutions = resolution.solve_finer(problem, K, settings, idle) if "finer" in request else [solve(K)]
+                pipes.send(replies, _packed(solutions))
         except InputError as error:
             pipes.send(replies, {"error": str(error)})
 
@@ -130,9 +152,22 @@ def _worker(temporary: str, here: bool) -> Iterator[subprocess.Popen]:
 def _share_out(pool: list[subprocess.Popen], problems: list[Problem], K: np.ndarray) -> Solution:
     busy = pool[: len(K)]
     replies = _ask(busy, [{"K": part} for part in np.array_split(K, len(busy))])
+    return Solution.joined([_unpacked(reply, problems) for reply in replies])
+
+
+def _packed(solutions: list[Solution]) -> dict[str, np.ndarray]:
+    return {
+        f"{name} {i} {j}": getattr(each, name)
+        for i, solution in enumerate(solutions)
+        for j, each in enumerate((solution, *solution.idle))
+        for name in ("K", *ARRAYS)
+    }
+
+
+def _unpacked(reply: dict[str, np.ndarray], problems: list[Problem], i: int = 0) -> Solution:
     own, *idle = (
-        Solution(problem, K, **{name: np.concatenate([reply[f"{name}{i}"] for reply in replies]) for name in ARRAYS})
-        for i, problem in enumerate(problems)
+        Solution(problem, **{name: reply[f"{name} {i} {j}"] for name in ("K", *ARRAYS)})
+        for j, problem in enumerate(problems)
     )
     return own.with_idle(idle)
 

@@ -1,7 +1,9 @@
 """A case's `questions` as typed values, and their checks. For a simple problem these need only the standard library."""
 
+import symtable
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,14 @@ class Question:
         """The user's code."""
         return Path(str(self.subject).rpartition(":")[0]) if self.kind == "function" else None
 
+    @property
+    def function(self) -> str:
+        return str(self.subject).rpartition(":")[2]
+
+    @property
+    def threshold(self) -> float | None:
+        return self.above if self.below is None else self.below
+
     def key(self, part: str | None = None) -> str:
         """In messages."""
         return f"questions.{self.name}.{part or self.kind}"
@@ -80,9 +90,21 @@ def _read(name: str, entry: Mapping[str, Any]) -> Question:
         raise InputError(f"{key}.to: it is missing. Name the well that the water is to reach.")
     lists = {part: sorted(set(_listed(entry[part]))) for part in ("by", "within") if part in entry}
     question = typed({**entry, **lists, "name": name, "kind": kind, "subject": entry[kind]}, Question)
-    if question.file and not question.file.is_file():
-        raise InputError(f"{question.key()}: there is no file {question.file}, seen from {Path.cwd()}.")
+    if question.file:
+        _check_function(question, question.file)
     return question
+
+
+def _check_function(question: Question, file: Path) -> None:
+    """Without running the file, whose imports may need another environment."""
+    if not file.is_file():
+        raise InputError(f"{question.key()}: there is no file {file}, seen from {Path.cwd()}.")
+    try:
+        names = symtable.symtable(decode_source(file.read_bytes()), str(file), "exec").get_identifiers()
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{question.key()}: {file} failed with {type(error).__name__}: {error}") from None
+    if question.function not in names:
+        raise InputError(f"{question.key()}: {file} has no function {question.function}.")
 
 
 def check(questions: Sequence[Question], problem: Problem) -> None:

@@ -102,7 +102,7 @@ def arrays(solution: Solution, answers: Mapping[str, np.ndarray] | None = None) 
     if answers is not None or not solution.problem.simple:
         kept |= {"cell_pressure": solution.cell_pressure.astype(wide), "budget": solution.budget, "dry": solution.dry}
     for name, values in (answers or {}).items():
-        kept[f"answers/{link(name)}"] = values.astype(np.float16) if values.ndim > 2 else values  # a map holds shares
+        kept[f"answers/{link(name)}"] = values.astype(np.float16) if values.ndim == 4 else values  # a map holds shares
     return kept
 
 

@@ -1,10 +1,7 @@
 """A case's maps for a GIS: rasters of means and chances, and the outlines of capture zones."""
 
-import hashlib
 import json
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +11,8 @@ from shapely.geometry import mapping
 from glunet.core.grid import Grid
 from glunet.core.problem import Problem
 from glunet.io import crs, files, geotiff, variables, zones
+from glunet.io.map_names import coded, file_stem
 from glunet.io.readers.geotiff import opened
-
-MOMENTS = "pressure", "log_K"
-PLAIN = re.compile(r"\w([\w .,()+%-]*[\w)%])?")
-DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)  # no file has these names on Windows
-LONGEST = 200  # bytes: of the 255 of a file's name, the rest is for its ending and for its scratch file's
 
 
 def write_maps(
@@ -46,26 +39,6 @@ def write_maps(
         files.write_text(vector, json.dumps(_collection(question, times, chance, grid)) + "\n")
         written += [raster, vector]
     return written
-
-
-def file_stem(name: str, among: Iterable[str] = ()) -> str:
-    """Of a question's files: its name, if every file system takes that and tells it from the names it is `among`."""
-    folded = _folded(name)
-    has_twin = any(other != name and _folded(other) == folded for other in among)
-    is_free = folded not in map(_folded, MOMENTS) and (name == folded or not has_twin)
-    is_plain = PLAIN.fullmatch(name) and not DEVICES.fullmatch(name) and len(name.encode()) <= LONGEST
-    return name if is_plain and is_free else _coded(name)
-
-
-def _folded(name: str) -> str:
-    """As macOS and Windows compare names."""
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
-def _coded(name: str) -> str:
-    """Its words and a digest. No plain name has a tilde."""
-    words = "-".join(re.findall(r"\w+", name))[:40] or "question"
-    return f"{words}~{hashlib.sha256(json.dumps(name).encode()).hexdigest()[:12]}"
 
 
 def _write_raster(path: Path, bands: Mapping[str, np.ndarray], unit: str, grid: Grid, **tags: str) -> Path:
@@ -101,7 +74,7 @@ def _remove_stale(folder: Path, stems: Mapping[str, str]) -> None:
     """A copy that a user has renamed still holds its question, but no longer has that question's name."""
     for path in [*folder.glob("*.tif"), *folder.glob("*.geojson")]:
         question = _question_of(path)
-        if question is not None and path.stem in (question, _coded(question)) and path.stem != stems.get(question):
+        if question is not None and path.stem in (question, coded(question)) and path.stem != stems.get(question):
             path.unlink()
             geotiff.remove_sidecars(path)
 

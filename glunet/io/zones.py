@@ -11,18 +11,24 @@ from shapely.geometry import shape
 from glunet.core.grid import Grid
 
 CHANCES = 0.05, 0.5, 0.95
+FEW_CELLS = 16
 ROUNDING = 1e-7  # a contour leaves out the values at its level, and "at least" includes them
 
 
 def outlines(chance: np.ndarray, grid: Grid) -> dict[float, shapely.MultiPolygon]:
     """For each of CHANCES, where a chance (cell y, cell x) is at least that. NaN is outside every zone."""
     contours = contourpy.contour_generator(*surface(chance, grid), corner_mask=False, fill_type="OuterOffset")
-    zones = {}
-    for level in CHANCES:
+    zones, whole_cells = {}, shapely.MultiPolygon()
+    for level in reversed(CHANCES):
         filled = zip(*contours.filled(level - ROUNDING, np.inf), strict=True)
         rings = [np.split(points, offsets[1:-1]) for points, offsets in filled]
         zones[level] = _tidy([shapely.Polygon(outer, holes) for outer, *holes in rings])
-    return zones
+        # Between a few centres, a contour shrinks to a speck that may miss the well itself.
+        if (cells := chance >= level - ROUNDING).sum() < FEW_CELLS:
+            whole_cells = covered(cells, grid)
+        if whole_cells:
+            zones[level] = _tidy(list(shapely.get_parts(zones[level] | whole_cells)))
+    return {level: zones[level] for level in CHANCES}
 
 
 def surface(values: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

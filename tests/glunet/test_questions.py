@@ -90,13 +90,50 @@ def test_in_a_closed_domain_all_wells_may_be_off_but_not_one():
         answer({"drawdown": "well-1", "by": ["well-1"]}, {}, field)
 
 
-def test_a_particle_at_a_cells_centre_agrees_with_the_capture_map():
-    zone = answer({"capture": "supply", "within": [9000, 2000]})
-    time, share = answer({"travel_time": points((375, 220))[0], "to": "supply"}).T
-    assert zone.shape == (6, 3, *sites.SHAPE) and (np.nan_to_num(np.diff(zone, axis=1)) >= 0).all()
-    assert (share > 0.9).any() and np.isnan(zone[:, :, -1, -1]).all()
-    np.testing.assert_allclose(zone[:, 2, 5, 7], share, atol=0.5)
-    assert ((zone[:, 1, 5, 7] > 0.5) == ((time < 9000) & (share > 0.5))).all()
+def test_a_gallery_takes_a_particle_bit_by_bit_as_its_cells_would(capsys):
+    site = {"domain": {"size": [900, 600], "at": "cells"}, "aquifer": {"top": 30, "bottom": 0, "porosity": 0.25}}
+    site["boundaries"] = {"left": {"pressure": 52}, "right": {"pressure": 50}}
+    fields, start = 5 * np.random.default_rng(0).lognormal(0, 0.1, (8, 20, 30)), [255, 285]
+    cells = [{"x": [x, x + 30], "y": [270, 300], "rate": -40 / 17} for x in range(300, 810, 30)]
+    asked = {str(i): {"travel_time": start, "to": f"well-{i}"} for i in range(17)}
+    time, share = np.hstack(list(glunet.answer(fields, site | {"wells": cells, "questions": asked}).values())).T
+    site["wells"] = [{"x": [300, 810], "y": [270, 300], "rate": -40}]
+    report(site | {"questions": {"q": {"travel_time": start, "to": "well-0", "below": 3000}}}, fields)
+    stated = float(re.search(r"within 3,000 is ([\d.]+)%", capsys.readouterr().out)[1])
+    assert 40 < stated < 70 and stated == pytest.approx(100 * share[time < 3000].sum() / 8, abs=0.6)
+
+
+@pytest.mark.parametrize("stage", [50, [50, 49]])
+def test_a_drawdown_in_a_closed_part_is_measured_from_its_own_level(stage):
+    site = {"domain": {"size": [900, 600], "at": "cells"}}
+    site["wells"] = [{"x": x, "y": 290, "radius": 0.1, "rate": rate} for x, rate in ((310, -9), (110, 9))]
+    site["rivers"] = [{"path": [[800, 0], [800, 600]], "stage": stage, "conductance": 1}]
+    fields = np.full((2, 10, 15), 5.0)
+    fields[0, :, 9] = 0
+    walled, whole = answer({"drawdown": "well-0"}, site, fields)
+    assert walled == pytest.approx(-glunet.simulate(fields[0], site).well_pressure[0]) == pytest.approx(whole, rel=0.2)
+
+
+def test_a_flow_that_is_exact_has_no_rounding_error():
+    site = {"boundaries": {"left": {"pressure": 52}}, "domain": sites.BASE["domain"] | {"at": "cells"}}
+    for rate, inflow in (17, 0), (0, 17):
+        wells = [bore("a", 412, 171, -17), bore("b", 150, 300, rate)]
+        assert (answer({"inflow": "left"}, site | {"wells": wells}) == inflow).all()
+
+
+@pytest.mark.parametrize("elsewhere", [False, True], ids=["here", "in a worker"])
+def test_a_users_function_keeps_its_shapes_on_the_finer_grid(capsys, monkeypatch, elsewhere):
+    Path("my.py").write_text("def head(solution, K): return (solution.cell_pressure * K / K)[4, 8]")
+    site = plain_site(questions={"q": {"function": "my.py:head"}, "fall": {"drawdown": "farm", "by": "supply"}})
+    coarse, fine = (glunet.answer(K, site, refine=n) for n in (1, 2))
+    if elsewhere:
+        start = workers._worker
+        monkeypatch.setattr(workers, "find_spec", lambda name: None)
+        monkeypatch.setattr(workers, "_worker", lambda temporary, here: start(temporary, True))
+    report(site)
+    stated = re.findall(r"; ([+-][\d.]+) on a grid", capsys.readouterr().out)
+    expected = [(fine[name] - coarse[name]).mean() for name in coarse]
+    assert list(map(float, stated)) == pytest.approx(expected, abs=0.06, rel=0.1)
 
 
 def test_a_users_function_gets_one_field_and_cannot_spoil_it():
@@ -189,7 +226,7 @@ def test_the_command_ends_with_its_answers_and_names_stay_text(capsys):
     values = glunet.answer(K, site)[names[0]]
     stated = re.search(r"It is ([\d.]+) m on average .*?; ([+-][\d.]+) m on a grid twice as fine", fall)
     finer = glunet.answer(K, site, refine=2)[names[0]]
-    assert float(stated[1]) == pytest.approx(values.mean(), rel=0.01)
+    assert float(stated[1]) == round(values.mean())
     assert float(stated[2]) == pytest.approx((finer - values).mean(), rel=0.05)
 
     seen = browser.inspect(Path("out.html"))

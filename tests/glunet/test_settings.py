@@ -14,6 +14,7 @@ from glunet.core.errors import InputError
 from glunet.core.grid import Mirror
 from glunet.core.problem import Problem
 from glunet.core.settings import MonteCarloSettings, plain, typed
+from glunet.io import site
 from glunet.model.catalogue import NETWORKS
 from glunet.workflow import configfiles
 from glunet.workflow.cases import Config
@@ -193,8 +194,11 @@ def test_a_problem_survives_its_config_and_a_mirror_undoes_itself(problem):
 
 
 def test_the_examples_are_cases_and_problems(monkeypatch):
-    assert len(EXAMPLES) == 2
+    assert len(EXAMPLES) == 3
     monkeypatch.chdir(EXAMPLES[0].parents[1])
     for path in EXAMPLES:
         case = Config.read(configfiles.read([path], {})).case(path.stem)
-        assert Problem.from_config(settings.read_problem(path)) == case.problem != Problem()
+        problem = site.problem(settings.read_problem(path))
+        assert problem != Problem() and (
+            problem == case.problem or (case.deferred and problem.wells == case.problem.wells)
+        )

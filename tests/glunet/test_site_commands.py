@@ -87,7 +87,7 @@ def test_dry_fields_are_named_and_count_as_below_every_head(capsys):
     main(["solve", "K.npy", "-o", "out.h5", "--problem", saved(config), "--report", "out.html", "--plot", "a.png"])
     assert "Ran dry, with no steady flow at these rates and NaN in the output: fields 0, 2." in capsys.readouterr().out
     page = Path("out.html").read_text()
-    assert "runs dry is 25% (95% interval: 3% to 65%)" in re.sub("</?span.*?>", "", page)
+    assert "runs dry is 25% (95% interval: 3% to 66%)" in re.sub("</?span.*?>", "", page)
     assert "over the 6 wet fields" in page
     assert re.search(r"p in well-0 &gt; 0</td><td>0.75 ", page) and "<td>dry</td>" in page
     np.save("K.npy", K / 100)

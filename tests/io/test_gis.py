@@ -14,7 +14,8 @@ from scipy import ndimage
 from sites import ORIGIN, problem_of, settings
 
 from glunet.io import zones
-from glunet.io.gis import file_stem, write_maps
+from glunet.io.gis import write_maps
+from glunet.io.map_names import file_stem
 
 SHAPE = 88, 70  # cells of 10 × 5
 X, Y = np.meshgrid(5 + 10 * np.arange(70), 2.5 + 5 * np.arange(88))
@@ -135,3 +136,12 @@ def test_only_our_files_of_a_question_that_is_gone_are_removed(tmp_path):
     written = write_maps(tmp_path, site(), MOMENTS, {"kept": zone, "Twin": zone, "twin": zone})
     others = {path.name for path in set(tmp_path.iterdir()) - set(written)}
     assert others == {*own, "submitted.tif", "submitted.geojson", "folder.tif", "folder.geojson"}
+
+
+def test_the_outlines_of_a_zone_of_one_cell_hold_that_cell():
+    grid = site().grid
+    chance = np.zeros(grid.cell_shape)
+    chance[3, 5] = 1
+    cell = zones.covered(chance > 0, grid)
+    assert all(zone.covers(cell) for zone in zones.outlines(chance, grid).values())
+    assert zones.outlines(chance, grid)[0.95].area == pytest.approx(cell.area)

@@ -39,6 +39,10 @@ def answer(question, values, dry=None, refinement=()):
     return total.summary(dry, 1.0, [{"q": each} for each in refinement])["q"]
 
 
+def arriving(time, share):
+    return np.column_stack([time, share])[:, None]
+
+
 def binomial(events, count):
     low, high = stats.binomtest(int(events), count).proportion_ci()
     return pytest.approx({"value": events / count, "low": low, "high": high})
@@ -77,7 +81,7 @@ def test_an_infinite_value_in_a_wet_field_leaves_no_mean():
 
 def test_particles_that_never_arrive_are_later_than_any_time():
     time = np.r_[np.random.default_rng(0).lognormal(7, size=140), np.full(60, np.inf)]
-    values = np.column_stack([time, np.isfinite(time)])
+    values = arriving(time, np.isfinite(time))
     found = answer({"travel_time": [0.1, 0.1], "to": "town", "below": 900}, values)
     assert found["arrives"] == binomial(140, 200) and found["chance"] == binomial((time < 900).sum(), 200)
     assert found["mean"] == UNKNOWN and found["mean_on_arrival"]["value"] == pytest.approx(time[:140].mean())
@@ -104,7 +108,7 @@ def test_the_intervals_of_a_weak_wells_arrivals_hold():
     truths = share.mean(), 1 - share @ (time < 120) / len(time), quartile
     truths += (np.average(time[arrived], weights=share[arrived]),)
     for _ in range(300):
-        sample = Arrivals(*draw(100))
+        sample = Arrivals(arriving(*draw(100)))
         estimates = sample.arrives(), sample.chance_above(120), sample.quantile(0.25), sample.mean_on_arrival()
         hits.append([each.low <= truth <= each.high for each, truth in zip(estimates, truths, strict=True)])
     assert np.mean(hits, axis=0).min() >= 0.93 and np.mean(hits, axis=0).max() < 1
@@ -113,12 +117,19 @@ def test_the_intervals_of_a_weak_wells_arrivals_hold():
 def test_the_change_of_a_travel_time_is_that_of_all_fields():
     time = np.r_[np.random.default_rng(0).uniform(100, 200, 1500), np.full(500, np.inf)]
     np.random.default_rng(1).shuffle(time)
-    coarse, fine = (np.column_stack([time + shift, share * np.isfinite(time)]) for shift, share in ((0, 1), (9, 0.8)))
+    coarse, fine = (arriving(time + shift, share * np.isfinite(time)) for shift, share in ((0, 1), (9, 0.8)))
     question = {"travel_time": [0.1, 0.1], "to": "town", "below": 160}
     ours, then = answer(question, coarse, refinement=(coarse[:200], fine[:200])), answer(question, fine)
     for key in "arrives", "chance":
         assert ours["resolution"][key] == pytest.approx(then[key]["value"] - ours[key]["value"], abs=0.03)
     assert ours["resolution"]["mean"] == pytest.approx(9)
+
+
+def test_a_chance_changes_by_the_fields_that_are_dry_on_one_grid_only():
+    heads = np.r_[np.full(20, -np.inf), np.linspace(15, 16, 180)]
+    coarse, fine = heads[::5], np.where(np.arange(40) < 3, 14.5, heads[::5])
+    found = answer({"pressure": "town", "below": 14}, heads, np.isinf(heads), (coarse, fine))
+    assert found["resolution"]["chance"] == pytest.approx(-3 / 40)
 
 
 def test_capture_maps_are_summed_as_they_come():
@@ -166,11 +177,12 @@ def test_the_control_variate_narrows_an_answer_and_leaves_particles_to_the_solve
 @pytest.mark.parametrize(
     ("estimate", "change", "text"),
     [
-        ((2.3141, 2.2803, 2.3512), 0.0123, "2.31 m (95% interval: 2.28 to 2.35 m; +0.012 m on a grid twice as fine)"),
+        ((2.3141, 2.2803, 2.3512), 0.0123, "2.31 m (95% interval: 2.28 to 2.36 m; +0.012 m on a grid twice as fine)"),
         ((4213.0, 3800.2, None), 0.0, "4,200 m (95% interval: at least 3,800 m; no change on a grid twice as fine)"),
         ((3.14159e-9, 3.1e-9, 3.2e-9), math.nan, "3.14e-09 m (95% interval: 3.1e-09 to 3.2e-09 m)"),
         ((-900.0000000001, -900.0000000001, -900.0000000001), None, "-900 m (the same in every field)"),
-        ((0.123456, None, None), None, "0.1235 m (95% interval: open)"),
+        ((0.123456, None, None), None, "0.1235 m (95% interval: it needs more fields)"),
+        ((3437.0, 0.0, None), None, "3,400 m (95% interval: at least 0 m)"),
     ],
 )
 def test_a_sentence_has_the_digits_that_its_interval_warrants(estimate, change, text):
@@ -179,5 +191,5 @@ def test_a_sentence_has_the_digits_that_its_interval_warrants(estimate, change, 
 
 def test_a_rare_event_is_not_rounded_away():
     rare, likely = ({"value": p, "low": p - 0.00048, "high": min(p + 0.0023, 1)} for p in (0.0005, 0.9995))
-    assert sentences.percent(rare) == "0.05% (95% interval: 0% to 0.28%)"
+    assert sentences.percent(rare) == "0.050% (95% interval: 0.002% to 0.280%)"
     assert sentences.percent(likely).startswith("99.95%")

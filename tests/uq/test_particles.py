@@ -7,20 +7,25 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from scipy.ndimage import gaussian_filter
 
-from glunet.core.errors import InputError
 from glunet.core.grid import Mirror
 from glunet.core.problem import Problem
 from glunet.core.settings import SolverSettings
 from glunet.core.solution import Solution
 from glunet.datagen.solvers import solver_for
 from glunet.io import site
-from glunet.uq.answers import pollock
-from glunet.uq.answers.particles import Tracker
+from glunet.uq.answers import particles, pollock
+from glunet.uq.answers.arrivals import pooled
 
 POROSITY, THICKNESS = 0.2, 12
 LAYER = {"top": 7, "bottom": 7 - THICKNESS, "porosity": POROSITY}
 SIZE = 1100, 900
-SOLVERS = {"elements": ("auto", 1, 0), "two-point": ("two-point", 1, 1), "two-point, refined": ("two-point", 3, 3)}
+SOLVERS = {"elements": ("auto", 1), "two-point": ("two-point", 1), "two-point, refined": ("two-point", 3)}
+
+
+class Tracker(particles.Tracker):
+    def arrivals(self, solution, points):
+        """(n, point, 2): the mean time, and the whole share."""
+        return np.moveaxis(pooled(super().arrivals(solution, points)), 0, -1)
 
 
 def bore(x, y, rate):
@@ -110,7 +115,7 @@ def test_times_are_those_of_modflow(tmp_path, seed):
     problem = site.problem(settings)
     solution, index = solved(problem, K[None]), np.argmin([well.rate for well in problem.wells])
     points = (centres(problem) + rng.uniform(-0.49, 0.49, (*shape, 2)) * problem.grid.spacing)[problem.arrays.active]
-    time, share = Tracker(problem, [index], 1).arrivals(solution, points)[0].T
+    time, share = Tracker(problem, [index]).arrivals(solution, points)[0].T
 
     column, row = (np.array(problem.wells[index].centre) // problem.grid.spacing).astype(int)
     stops = ~np.isnan(problem.arrays.fixed_head)
@@ -144,6 +149,8 @@ def test_a_weak_well_takes_its_share_and_the_rest_goes_on(scale):
     early = 2.5 * VOLUME / 9
     late = early + VOLUME * np.log(9 / 6) / 3 + 4 * VOLUME / 6
     assert_allclose([first, second], np.array([[early / scale, 1 / 3], [late / scale, 2 / 3]]), 1e-7)
+    each = particles.Tracker(problem, [0, 1]).arrivals(solution, [(50, 300)])[0, 0]
+    assert_allclose(each[each[:, 1] > 0], [first, second])
     assert both[1] == 1
     assert_allclose(both[0], (early + 2 * late) / 3 / scale, 1e-7)
     within = (np.array([0.9, 1.1]) * early + (1 / 3 + 1) * VOLUME / 9) / scale  # with the lag in the wells' cells
@@ -154,13 +161,13 @@ def test_a_weak_well_takes_its_share_and_the_rest_goes_on(scale):
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("stage", [19.9, 20.2])
 def test_only_a_gaining_river_takes_a_share(solver, stage):
-    method, refine, lumped = SOLVERS[solver]
+    method, refine = SOLVERS[solver]
     river = {"name": "brook", "path": [[440, 0], [440, 900]], "stage": stage, "conductance": 0.02}
     problem = strip(wells=[across(8, -2)], rivers=[river], sides={"right": {"pressure": 20}})
     solution = solved(problem, 10 * rock(problem), method, refine)
     leak = solution.budget[0, problem.budget_names.index("brook")]
     assert (leak < -1) if stage < 20 else (leak > 1)
-    share = Tracker(problem, [0], lumped).arrivals(solution, [(120, 500)])[0, 0, 1]
+    share = Tracker(problem, [0], SolverSettings(method, refine=refine)).arrivals(solution, [(120, 500)])[0, 0, 1]
     assert_allclose(share, 2 / (9 + max(leak, 0)), 1e-7)
 
 
@@ -173,14 +180,19 @@ def test_evaporation_takes_a_share():
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_the_zones_of_all_sinks_share_the_recharge(solver):
-    method, refine, lumped = SOLVERS[solver]
+    method, refine = SOLVERS[solver]
     rates = np.array([4, 95])
     problem = aquifer((44, 30), wells=[bore(707, 433, -rates[0]), bore(935, 517, -rates[1])], recharge=1e-4)
     solution = solved(problem, rock(problem, 0.7), method, refine)
-    weak, strong = (Tracker(problem, [i], lumped).capture(solution, [])[0, 0] for i in (0, 1))
+    weak, strong = (
+        Tracker(problem, [i], SolverSettings(method, refine=refine)).capture(solution, [])[0, 0] for i in (0, 1)
+    )
     assert 0.1 < weak.max() < 0.9
     assert_allclose(1e-4 * areas(problem, np.array([weak, strong])), rates, 0.03)
-    weak, strong = (Tracker(problem, [i], lumped).arrivals(solution, centres(problem).reshape(-1, 2)) for i in (0, 1))
+    weak, strong = (
+        Tracker(problem, [i], SolverSettings(method, refine=refine)).arrivals(solution, centres(problem).reshape(-1, 2))
+        for i in (0, 1)
+    )
     assert_allclose(weak[..., 1] + strong[..., 1], 1, 1e-9)
 
 
@@ -191,9 +203,12 @@ def test_the_zones_of_all_sinks_share_the_recharge(solver):
 )
 def test_a_well_that_is_the_only_sink_takes_all(solver, at, well):
     """A bore on a node or a face, and a rectangle: each solver lays them on the cells in its own way."""
-    method, refine, lumped = SOLVERS[solver]
+    method, refine = SOLVERS[solver]
     problem = aquifer((22, 15), at, wells=[well], boundaries={"left": {"pressure": 20}})
-    solution, tracker = solved(problem, rock(problem, 0.7), method, refine), Tracker(problem, [0], lumped)
+    solution, tracker = (
+        solved(problem, rock(problem, 0.7), method, refine),
+        Tracker(problem, [0], SolverSettings(method, refine=refine)),
+    )
     corners = [(0, 0), (0, 900), (1100, 0), (1100, 900)]
     time, share = tracker.arrivals(solution, [(600, 360), (0, 410), (300, 900), (150, 120), (977, 31), *corners])[0].T
     assert (share == 1).all() and np.isfinite(time).all()
@@ -204,14 +219,19 @@ def test_a_well_that_is_the_only_sink_takes_all(solver, at, well):
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_a_dry_drain_takes_nothing(solver):
-    method, refine, lumped = SOLVERS[solver]
+    method, refine = SOLVERS[solver]
     drain = {"name": "ditch", "path": [[0, 340], [1100, 390]], "level": 30, "conductance": 1}
     layer = LAYER | {"top": 25, "unconfined": True}
     problem = aquifer(
         (22, 15), aquifer=layer, wells=[bore(820, 377, -150)], drains=[drain], boundaries={"left": {"pressure": 20}}
     )
     solution = solved(problem, rock(problem, 0.7), method, refine)
-    assert (Tracker(problem, [0], lumped).arrivals(solution, centres(problem).reshape(-1, 2))[..., 1] == 1).all()
+    assert (
+        Tracker(problem, [0], SolverSettings(method, refine=refine)).arrivals(
+            solution, centres(problem).reshape(-1, 2)
+        )[..., 1]
+        == 1
+    ).all()
 
 
 @pytest.fixture(scope="module")
@@ -222,7 +242,7 @@ def everything():
     K[1, 6:9, 4:7], K[1, 7, 5], K[2, 3:6, 7:10] = 0, 5, 1e-4
     solution = solved(problem, K, "two-point")
     assert solution.dry.tolist() == [False, False, True]
-    return Tracker(problem, [0], 1), solution
+    return Tracker(problem, [0], SolverSettings("two-point")), solution
 
 
 def test_there_is_no_answer_without_water(everything):
@@ -299,12 +319,10 @@ def test_water_in_a_loop_never_arrives():
     assert_allclose(found, [[np.inf, 0], [np.inf, 0], [7.5 * VOLUME / 9, 1]])
 
 
-def test_only_times_need_a_porosity():
+def test_a_whole_zone_needs_no_porosity():
     problem = Problem(cells=(16, 12))
     solution, tracker = solved(problem, rock(problem, 0.7)), Tracker(problem, [1])
     assert (tracker.capture(solution, []) == 1).all()
-    with pytest.raises(InputError, match=r"aquifer\.porosity"):
-        tracker.capture(solution, [1])
 
 
 @pytest.mark.parametrize(("limit", "tolerance"), [(3, 1e-10), (9, 1e-6)])

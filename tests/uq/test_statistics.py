@@ -19,10 +19,10 @@ from glunet.uq.answers import montecarlo
 from glunet.uq.answers.moments import Maps, Moments
 from glunet.uq.answers.montecarlo import Statistics
 from glunet.uq.answers.quantities import Drop
-from glunet.uq.report import statistics
+from glunet.uq.report import sentences, statistics
 from glunet.uq.report.page import Page
 from glunet.uq.studies import scores
-from glunet.workflow.stages.questions import solve_finer
+from glunet.workflow.stages.resolution import solve_finer
 
 TINY = Problem(cells=(4, 4))
 ASKED = MonteCarloSettings(probes=((0.55, 0.4),))
@@ -188,8 +188,9 @@ def test_a_large_common_head_changes_no_statistic(tmp_path):
 
 
 def test_an_estimate_keeps_the_digits_that_matter():
-    assert statistics.interval({"value": 30000004.56, "low": None, "high": None}, 0.5) == "30000004.6\n(open to open)"
-    assert statistics.interval({"value": 0, "low": 0, "high": 0.264648}, 0) == "0\n(0 to 0.26)"
+    head, chance = {"value": 30000004.56, "low": None, "high": None}, {"value": 0, "low": 0, "high": 0.264648}
+    assert sentences.digits(head, sentences.margin(head, 0.5)) == ("30,000,004.6", None, None)
+    assert sentences.digits(chance, sentences.margin(chance)) == ("0", "0", "0.27")
 
 
 def test_rounding_is_no_spread():

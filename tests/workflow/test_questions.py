@@ -58,7 +58,7 @@ def test_the_example(empty):
         # On others, they agree within the intervals.
         (prior,) = empty.case.glob("cache/kle-*.h5")
         others = glunet.answer(Gaussian(prior, seed=1).draw("mc", 0, 300), CASE)
-    time, share = others["landfill"].T
+    (time,), (share,) = others["landfill"].T
     area = others["zone"][:, -1].sum(axis=(1, 2)) * 3000 * 2000 / (45 * 30)
     for name, key, values in [
         ("neighbour", "chance", others["neighbour"] > 1),
@@ -92,3 +92,6 @@ def test_the_example(empty):
     assert all(sentence in seen.text.partition("\nThe site\n")[0] for sentence in summary)
     assert f"{AWKWARD}: The area of the capture zone of farm" in seen.text
     assert seen.headings[1:5] == ["The site", "Distributions", "Capture zones", "Water budget"]
+
+    (maps / "zone.geojson").unlink()
+    assert empty.planned(".") == {"tiny/report"}

@@ -18,21 +18,24 @@ ROOT = Path(__file__).parents[2]
 REPORT = "Report: results/tiny/report.html"
 
 
-def run(folder, target, **variables):
-    argv = ["snakemake", target, "--snakefile", folder.snakefile, "--configfile", "config.yaml", "--cores", "2"]
+def run(folder, *words, **variables):
+    argv = ["snakemake", *words, "--snakefile", folder.snakefile, "--configfile", "config.yaml", "--cores", "2"]
     argv += ["--conda-prefix", ROOT / ".snakemake/conda"]
     return subprocess.run(argv, cwd=folder.path, env=os.environ | variables, capture_output=True, text=True)
 
 
 def test_a_run_shows_a_line_for_each_job_and_ends_with_its_answers(empty):
     empty.configure(models=[], samples={"mc": 32})
+    plan = run(empty, "results/tiny", "--dry-run")
+    assert all(words in plan.stdout + plan.stderr for words in ("Job stats", "rule solve:", "reason:"))
+    assert "[1/6]" not in plan.stdout + plan.stderr and "Report:" not in plan.stdout
     first = run(empty, "results/tiny")
     assert first.returncode == 0, first.stderr
     assert re.findall(r"^\[(\d)/6\]", first.stderr, re.MULTILINE) == list("123456")
     assert "[2/6] solving mc, fields 0 to 31\n" in first.stderr and "Random fields on" in first.stderr
     assert not re.search("jobid|Job stats|Activating|Select jobs|Elapsed|Complete log|DAG", first.stderr)
     assert first.stdout.splitlines()[-1] == REPORT
-    assert "Finished jobid" in next(empty.path.glob(".snakemake/log/*")).read_text()
+    assert "Finished jobid" in max(empty.path.glob(".snakemake/log/*")).read_text()
 
     (empty.case / "metrics.json").write_text(json.dumps({"summary": ["Süd\x1b[2J is dry.", "Nord is not."]}))
     again = run(empty, "results/tiny/report.html", PYTHONIOENCODING="ascii")

@@ -29,7 +29,7 @@ class Answers:
         """The next fields' values, of the `kind` solved, predicted or extra: see `Sample`."""
         for name, each in values.items():
             self.batches[kind, name].append(_numbers(each, self.problem))
-            if each.ndim > 2:
+            if each.ndim == 4:
                 self.zones[name] = self.zones.get(name, 0) + np.nansum(each, axis=0, dtype=float)
 
     def numbers(self, name: str, kind: str = "solved") -> np.ndarray:
@@ -73,9 +73,9 @@ class Answers:
     def _of_arrivals(
         self, question: Question, solved: np.ndarray, pairs: list[np.ndarray], log_K_variance: float
     ) -> Answer:
-        time, share = solved[~np.isnan(solved[:, 1])].T
-        sample = Arrivals(time, share, log_K_variance) if len(time) > 1 else None
-        answer: Answer = {"fields": len(time), "surrogate_samples": 0, "resolution": None}
+        known = solved[~np.isnan(solved[:, 0, 1])]
+        sample = Arrivals(known, log_K_variance) if len(known) > 1 else None
+        answer: Answer = {"fields": len(known), "surrogate_samples": 0, "resolution": None}
         answer |= self._estimates(question, sample)
         answer["arrives"] = (sample.arrives() if sample else UNKNOWN).written()
         answer["mean_on_arrival"] = (sample.mean_on_arrival() if sample else UNKNOWN).written()
@@ -113,7 +113,7 @@ def _threshold(question: Question) -> float | None:
 
 def _numbers(values: np.ndarray, problem: Problem) -> np.ndarray:
     """Of capture zones (n, time, y, x), their areas."""
-    if values.ndim <= 2:
+    if values.ndim < 4:
         return values
     cells = np.nansum(values, axis=(2, 3), dtype=float)
     return np.where(np.isnan(values).all(axis=(2, 3)), np.nan, cells * math.prod(problem.grid.spacing))

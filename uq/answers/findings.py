@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glunet.core.problem import Problem
-from glunet.core.questions import Question
+from glunet.core.questions import MAPS, Question
 from glunet.core.settings import Provenance, plain, typed
 from glunet.io import hdf5
 from glunet.io.dataset import link
@@ -50,7 +50,7 @@ class Findings:
             questions,
             json.loads(stored["summary"]),
             nodes={name: stored[name] for name in NODAL},
-            cells={name: stored[f"cells_{name}"] for name in ("pressure", "log_K")},
+            cells={name: stored[f"cells_{name}"] for name in MAPS},
             values={each.name: stored[f"values_{link(each.name)}"] for each in questions},
             zones={each.name: stored[f"zones_{link(each.name)}"] for each in questions if each.kind == "capture"},
             measured=stored["measured"],

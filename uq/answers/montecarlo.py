@@ -20,7 +20,7 @@ from glunet.uq.answers.findings import Findings
 from glunet.uq.answers.margins import FEWEST
 from glunet.uq.answers.moments import Maps, Moments
 from glunet.uq.answers.quantities import QUANTITIES, measure
-from glunet.uq.answers.questions import Questions, Values, within_reach
+from glunet.uq.answers.questions import Questions, Values, by_surrogate
 from glunet.uq.answers.resolution import Change
 
 
@@ -129,7 +129,7 @@ def estimate(
     statistics, size = Statistics(solved.problem, asked, len(solved), extra, questions), fields_at_once(solved.problem)
     if extra:
         assert surrogate
-        answer = Questions(within_reach(questions, surrogate), solved.problem)
+        answer = Questions(by_surrogate(questions, surrogate), solved.problem)
         own, others = surrogate, [surrogate.on(problem) for problem in answer.idle]
 
     def predict(K: np.ndarray) -> Solution:

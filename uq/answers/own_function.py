@@ -15,13 +15,9 @@ from glunet.core.solution import ARRAYS, Simulation, Solution
 
 class OwnFunction:
     def __init__(self, question: Question) -> None:
-        self.key, self.file = question.key(), str(question.file)
-        self.name = str(question.subject).rpartition(":")[2]
+        self.key, self.file, self.name = question.key(), str(question.file), question.function
         with self._blamed():
-            names = runpy.run_path(self.file)
-        if not callable(names.get(self.name)):
-            raise InputError(f"{self.key}: {self.file} has no function {self.name}.")
-        self.function = names[self.name]
+            self.function = runpy.run_path(self.file)[self.name]
 
     def __call__(self, solution: Solution) -> np.ndarray:
         """(n,). A dry field has no solution to pass."""

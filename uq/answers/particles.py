@@ -11,10 +11,10 @@ import numpy as np
 
 from glunet.core.arrays import footprint
 from glunet.core.conditions import Well
-from glunet.core.errors import InputError
 from glunet.core.grid import Grid, Point
 from glunet.core.potential import locate
 from glunet.core.problem import Problem
+from glunet.core.settings import SolverSettings
 from glunet.core.solution import Solution
 from glunet.uq.answers import pollock
 from glunet.uq.answers.pollock import COLUMNS, EAST, INSIDE, NORTH, PASSED, SOUTH, SURE, TAKEN, WEST
@@ -22,19 +22,15 @@ from glunet.volumes.wells import well_cells
 
 STILL = 1e-13  # of a field's largest flux: less is rounding in stagnant water
 TIGHT = 1e-6  # of a cell's throughflow: a smaller leak is the solver's residual, as at a dry drain
-WHOLE = 1 - 1e-9  # a larger share is all of a particle
 CONTRAST = 0.1  # between neighbours, over a band's largest share, that marks the edge of a zone
 SPLIT = 3, 6  # the least and the most particles along each axis of a cell on an edge
 ON_EDGES = 4096  # particles to aim for: a small zone needs more of them in a cell, and can afford that
 
 
 class Tracker:
-    """Follows water to the pumping wells whose indices in `problem.wells` are `wells`.
+    """Follows water, in the solutions of a `solver`, to the pumping wells of these indices in `problem.wells`."""
 
-    `lumped` says where the solver put the wells' rates: it is 0 for finite elements, and `refine` for `two-point`.
-    """
-
-    def __init__(self, problem: Problem, wells: Sequence[int], lumped: int = 0) -> None:
+    def __init__(self, problem: Problem, wells: Sequence[int], solver: SolverSettings = SolverSettings()) -> None:
         self.grid, self.arrays = grid, arrays = problem.grid, problem.arrays
         self.width = grid.cells[0] + 2
         self.fixed = ~np.isnan(arrays.fixed_head)
@@ -45,29 +41,32 @@ class Tracker:
         self.sources = np.nan_to_num(arrays.recharge)
         self.target, self.others = np.zeros(grid.cell_shape), np.maximum(-self.sources, 0)
         for i, well in enumerate(problem.wells):
-            cells, shares = _spread(well, grid, lumped)
+            cells, shares = _spread(well, problem, solver)
             np.add.at(self.sources, cells, well.rate * shares)
             np.add.at(self.target if i in wells else self.others, cells, max(-well.rate, 0) * shares)
 
     def arrivals(self, solution: Solution, points: Sequence[Point]) -> np.ndarray:
-        """(n, point, 2): the time and the share, from points in local coordinates.
+        """(n, point, arrival, 2): from points in local coordinates, each time and share that the wells take.
 
-        The share is what the wells take of a particle. The time is the mean, weighted by it, at which it enters their
-        cells, and ∞ for a share of 0. Both are NaN in a dry field, and where there is no aquifer. A point on a face or
-        a node gives the mean of a particle in each cell that touches it. Fixed heads count only if no other cell does.
+        A particle arrives once in each of their cells that it enters. Spare arrivals have the time ∞ and no share. All
+        is NaN in a dry field, and where there is no aquifer. A point on a face or a node starts an equal share in each
+        cell that touches it. Fixed heads count only if no other cell does.
         """
-        owner, rows, columns, x, y = _touching(self.grid, points)
+        owner, rank, rows, columns, x, y = _touching(self.grid, points)
         starts = (rows + 1) * self.width + columns + 1
-        result = np.full((len(solution), len(points), 2), np.nan)
+        # A path that does not wind enters a new row or column with each cell.
+        taking = self.target > 0
+        most = int(min(taking.sum(), taking.any(axis=0).sum() + taking.any(axis=1).sum()))
+        result = np.full((len(solution), len(points), (rank.max(initial=0) + 1) * most, 2), np.nan)
         for field in np.flatnonzero(~solution.dry).tolist():
             cells, _ = self._cells(solution, field, timed=True)
-            _, share, moment = pollock.track(cells, self.width, starts, x, y, np.array([np.inf])).T
+            found = np.zeros((len(points), rank.max(initial=0) + 1, most, 2))
+            _, found[owner, rank] = pollock.track(cells, self.width, starts, x, y, np.array([np.inf]), most)
+            moment, share = np.moveaxis(found.reshape(result.shape[1:]), -1, 0)
+            time = np.divide(moment, share, out=np.full(share.shape, np.inf), where=share > 0)
             wet = ~np.isnan(solution.cell_pressure[field, rows, columns])
-            free = wet & ~self.fixed[rows, columns]
-            moment, share, free, wet = (np.bincount(owner, each, len(points)) for each in (moment, share, free, wet))
-            time = np.divide(moment, share, out=np.full(len(points), np.inf), where=share > 0)
-            share = share / np.maximum(free, 1)
-            result[field, wet > 0] = np.column_stack([time, np.where(share > WHOLE, 1, share)])[wet > 0]
+            free, wet = (np.bincount(owner, each, len(points)) for each in (wet & ~self.fixed[rows, columns], wet))
+            result[field, wet > 0] = np.stack([time, share / np.maximum(free, 1)[:, None]], axis=-1)[wet > 0]
         return result
 
     def capture(self, solution: Solution, within: Sequence[float]) -> np.ndarray:
@@ -121,8 +120,8 @@ class Tracker:
     def _means(self, cells: np.ndarray, chosen: np.ndarray, times: np.ndarray, split: int) -> np.ndarray:
         """The shares (band, chosen cell) of split × split particles."""
         y, x = (np.indices((split, split)).reshape(2, -1).repeat(len(chosen), axis=1) + 0.5) / split
-        sums = pollock.track(cells, self.width, np.tile(chosen, split**2), x, y, times)
-        return sums.reshape(split**2, len(chosen), len(times) + 2).mean(axis=0)[:, :-1].T
+        sums, _ = pollock.track(cells, self.width, np.tile(chosen, split**2), x, y, times, 1)
+        return sums.reshape(split**2, len(chosen), len(times) + 1).mean(axis=0).T
 
     def _cells(self, solution: Solution, field: int, timed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Pollock's table of a field, and a mask of the cells whose water may reach the wells.
@@ -155,26 +154,25 @@ class Tracker:
         return cells, reaching
 
     def _pore_volume(self, pressure: np.ndarray) -> np.ndarray:
-        if self.arrays.porosity is None:
-            raise InputError("aquifer.porosity: travel times need it. Give a share of the volume, such as 0.25.")
+        assert self.arrays.porosity is not None
         return self.arrays.porosity * self.arrays.thickness(pressure) * math.prod(self.grid.spacing)
 
 
-def _spread(well: Well, grid: Grid, lumped: int) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
-    """The rows and columns of the cells that share a well's rate, which may repeat, and their shares."""
-    if lumped:
-        cells, shares = well_cells(well, grid.refined(lumped))
+def _spread(well: Well, problem: Problem, solver: SolverSettings) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """The rows and columns of the cells in which the solver put a well's rate, which may repeat, and their shares."""
+    if solver.uses_elements(problem):
+        cells, moments = footprint(problem.grid, well.x, well.y)
+        shares, factor = moments[0, 0], 1
     else:
-        cells, moments = footprint(grid, well.x, well.y)
-        shares = moments[0, 0]
-    rows, columns = np.mgrid[cells] // max(lumped, 1)
+        (cells, shares), factor = well_cells(well, problem.grid.refined(solver.refine)), solver.refine
+    rows, columns = np.mgrid[cells] // factor
     return (rows, columns), shares
 
 
 def _touching(grid: Grid, points: Sequence[Point]) -> tuple[np.ndarray, ...]:
-    """For each cell that touches a point: the point's index, the row, the column, and the place x and y in the cell."""
+    """For each cell that touches a point: the point, the cell's rank there, its row and column, and x and y in it."""
     row, column, y, x = locate(grid, *np.array(points, float).reshape(-1, 2).T)
     below, left = (y == 0) & (row > 0), (x == 0) & (column > 0)
     down, back, owner = np.nonzero([[np.ones_like(left), left], [below, below & left]])
     x, y = np.clip([x[owner] + back, y[owner] + down], INSIDE, 1 - INSIDE)
-    return owner, row[owner] - down, column[owner] - back, x, y
+    return owner, back + down * (1 + left[owner]), row[owner] - down, column[owner] - back, x, y

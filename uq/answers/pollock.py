@@ -79,14 +79,15 @@ def _cross(
 
 @compiled
 def track(
-    cells: np.ndarray, width: int, starts: np.ndarray, x0: np.ndarray, y0: np.ndarray, within: np.ndarray
-) -> np.ndarray:
-    """(particle, time + 2): what the wells take of each within each time and at any time, and Σ share × time.
+    cells: np.ndarray, width: int, starts: np.ndarray, x0: np.ndarray, y0: np.ndarray, within: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the wells take of each particle within each time and at any time, as (particle, time + 1); and its arrivals.
 
-    The last is whole only if `within` ends with ∞, since after its end a particle is followed only to a SURE cell.
+    Those are (particle, `most`, 2) of share × time and share, for each of the wells' cells on its way. Any more join
+    the last. They are whole only if `within` ends with ∞: after its end, a particle is followed only to a SURE cell.
     """
     live, horizon = len(starts), within[-1] if len(within) else -1.0
-    sums = np.zeros((live, len(within) + 2))
+    sums, arrivals, count = np.zeros((live, len(within) + 1)), np.zeros((live, most, 2)), np.zeros(live, np.int64)
     # The particles that still move are the first `live` of these.
     particle, time, rest = np.arange(live), np.zeros(live), np.ones(live)
     cell, x, y = starts.copy(), x0.copy(), y0.copy()
@@ -97,7 +98,7 @@ def track(
         for i in range(entering):
             own, here, now, share = particle[i], cell[i], time[i], rest[i]
             if now > horizon and cells[here, SURE]:
-                sums[own, -2] += share
+                sums[own, -1] += share
                 continue
             if now == np.inf:
                 continue
@@ -105,8 +106,10 @@ def track(
             if taken:
                 for band in range(len(within)):
                     sums[own, band] += taken * (now <= within[band])
-                sums[own, -2] += taken
-                sums[own, -1] += taken * now
+                sums[own, -1] += taken
+                arrivals[own, count[own], 0] += taken * now
+                arrivals[own, count[own], 1] += taken
+                count[own] = min(count[own] + 1, most - 1)
             share *= cells[here, PASSED]
             if share > SPENT:
                 particle[live], cell[live], time[live], rest[live] = own, here, now, share
@@ -121,7 +124,7 @@ def track(
             x[i], y[i], step, crossing = _cross(west[i], east[i], south[i], north[i], x[i], y[i], width)
             cell[i] += step
             time[i] += crossing
-    return sums
+    return sums, arrivals
 
 
 @compiled

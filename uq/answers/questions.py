@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glunet.core.grid import Point
+from glunet.core.inactive import Aquifer
 from glunet.core.problem import Problem
 from glunet.core.questions import Question, check
-from glunet.core.settings import SolverSettings
+from glunet.core.settings import SolverSettings, touches
 from glunet.core.solution import ForwardModel, Solution
 from glunet.uq.answers.own_function import OwnFunction
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 Values = dict[str, np.ndarray]  # by the name of the question, with the fields on the first axis
 Measure = Callable[[Solution], np.ndarray]
+
+BUDGET_DIGITS = 11  # of all flows together, that a solve gets right
 
 
 def pressure(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
@@ -37,10 +40,19 @@ def pressure(question: Question, problem: Problem, solver: SolverSettings) -> Me
 def drawdown(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n,): the head with some wells off, less that with all on. It is +∞ in a dry field."""
     idle, head = question.idle(problem), pressure(question, problem, solver)
+    grid, point = problem.grid, question.subject
+    if isinstance(point, str):
+        x, y = problem.wells[problem.well_names.index(point)].centre
+        point = grid.to_map(0, x), grid.to_map(1, y)
 
     def measure(solution: Solution) -> np.ndarray:
         on, solved = head(solution), {each.problem: each for each in solution.idle}
-        off = idle.arrays.datum if idle.at_rest else head(solved[idle])
+        off = np.full(len(on), idle.arrays.datum) if idle.at_rest else head(solved[idle])
+        # The heads of a closed part have a mean of zero, and so are zero once its wells are off.
+        for i in np.flatnonzero(np.isnan(off) | (idle.at_rest and not idle.arrays.closed)):
+            aquifer = Aquifer.of(solution.K[i], problem)
+            if aquifer.closed and touches(np.isin(aquifer.regions, aquifer.closed), grid, point):
+                off[i] = 0
         return np.where(on == -math.inf, 0, off) - on
 
     return measure
@@ -49,11 +61,18 @@ def drawdown(question: Question, problem: Problem, solver: SolverSettings) -> Me
 def inflow(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
     """(n,): the net inflow to the aquifer."""
     column = problem.budget_names.index(str(question.subject))
-    return lambda solution: solution.budget[:, column]
+
+    def measure(solution: Solution) -> np.ndarray:
+        # Rounding error must not decide on which side of a threshold an exact flow lies, such as none.
+        gross = abs(solution.budget).sum(axis=1)
+        scale = 10 ** (BUDGET_DIGITS - np.ceil(np.log10(np.where(gross > 0, gross, 1))))
+        return np.round(solution.budget[:, column] * scale) / scale
+
+    return measure
 
 
 def travel_time(question: Question, problem: Problem, solver: SolverSettings) -> Measure:
-    """(n, 2): the time to the well, which is +∞ if that takes nothing, and the share that it takes."""
+    """(n, arrival, 2): each time at which the well takes a share of the particle, and that share."""
     assert not isinstance(question.subject, str)
     tracker, (x, y) = _tracker(question.wells(problem, "to"), problem, solver), question.subject
     start: Point = problem.grid.to_local(0, x), problem.grid.to_local(1, y)
@@ -87,7 +106,7 @@ class Questions:
         return {name: measure(solution) for name, measure in self.measures.items()}
 
 
-def within_reach(asked: Sequence[Question], surrogate: ForwardModel) -> list[Question]:
+def by_surrogate(asked: Sequence[Question], surrogate: ForwardModel) -> list[Question]:
     """Those that a surrogate can answer."""
     untracked = (question for question in asked if question.kind not in TRACKED)
     return [each for each in untracked if all(map(surrogate.supports, _idle(each, surrogate.problem)))]
@@ -101,4 +120,4 @@ def _idle(question: Question, problem: Problem) -> list[Problem]:
 def _tracker(wells: Sequence[int], problem: Problem, solver: SolverSettings) -> "Tracker":
     from glunet.uq.answers.particles import Tracker  # Numba is slow to load
 
-    return Tracker(problem, wells, 0 if solver.uses_elements(problem) else solver.refine)
+    return Tracker(problem, wells, solver)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glunet.uq.answers.arrivals import Arrivals
+from glunet.uq.answers.arrivals import Arrivals, pooled
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Change:
     fine: np.ndarray  # sorted
     finite: float  # the share of the fields that `solved` stands for
     below: float  # that of the fields at −∞
+    turned: np.ndarray  # (2, field): the pairs in which either value is infinite, with both set to 0 in the others
 
     @classmethod
     def of(cls, solved: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> "Change | None":
@@ -27,7 +28,8 @@ class Change:
         if known.sum() < 2:
             return None
         shares = float(np.isfinite(values).mean()), float(np.isneginf(values).mean())
-        return cls(values[np.isfinite(values)], np.sort(coarse[known]), np.sort(fine[known]), *shares)
+        turned = np.where(known, 0, [coarse, fine])[:, ~(np.isnan(coarse) | np.isnan(fine))]
+        return cls(values[np.isfinite(values)], np.sort(coarse[known]), np.sort(fine[known]), *shares, turned)
 
     def mean(self) -> float:
         return (self.fine - self.coarse).mean()
@@ -45,7 +47,8 @@ class Change:
 
     def chance_above(self, threshold: float) -> float:
         moved = np.mean(self.solved + self.shift(self.solved) > threshold) - np.mean(self.solved > threshold)
-        return self.finite * moved
+        before, after = np.mean(self.turned > threshold, axis=1)  # a field may be dry on one grid only
+        return self.finite * moved + after - before
 
     def shift(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.coarse, self.fine - self.coarse)
@@ -62,9 +65,9 @@ class ArrivalChange:
 
     @classmethod
     def of(cls, sample: Arrivals, coarse: np.ndarray, fine: np.ndarray) -> "ArrivalChange | None":
-        """`coarse` and `fine` are (field, 2) of time and share."""
-        gain, earliest = fine[:, 1] - coarse[:, 1], np.minimum(coarse[:, 0], fine[:, 0])
-        times, known = Change.of(sample.time, coarse[:, 0], fine[:, 0]), ~np.isnan(gain)
+        (coarse_time, coarse_share), (fine_time, fine_share) = pooled(coarse), pooled(fine)
+        gain, earliest = fine_share - coarse_share, np.minimum(coarse_time, fine_time)
+        times, known = Change.of(sample.time, coarse_time, fine_time), ~np.isnan(gain)
         return cls(sample, times, gain[known], earliest[known]) if known.sum() > 1 else None
 
     def arrives(self) -> float:
@@ -79,7 +82,7 @@ class ArrivalChange:
         return self.times.shift(np.array([time]))[0] if self.times and np.isfinite(time) else np.nan
 
     def chance_above(self, threshold: float) -> float:
-        time, share = self.sample.time, self.sample.share
+        time, share = self.sample.times, self.sample.shares
         moved = time + self.times.shift(time) if self.times else time
-        later = np.mean(share * (time <= threshold)) - np.mean(share * (moved <= threshold))
+        later = (share[time <= threshold].sum() - share[moved <= threshold].sum()) / len(share)
         return later - np.mean(self.gain * (self.earliest <= threshold))

@@ -10,7 +10,7 @@ import yaml
 
 from glunet.io import dataset, files, gis, hdf5
 from glunet.uq.answers.findings import Findings
-from glunet.uq.report import findings as body
+from glunet.uq.report import body
 from glunet.uq.report import models as of_models
 from glunet.uq.report.page import Page
 from glunet.uq.report.scores import Scores

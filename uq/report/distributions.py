@@ -36,28 +36,32 @@ def histograms(findings: Findings) -> Figure:
 
 
 def _weighted(question: Question, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The finite values, and their shares of all fields that have one. The rest are dry, or never arrive."""
+    """The values, and their shares of all fields that have one. What never arrives is one more, at +∞."""
     if question.kind == "travel_time":
-        values, weights = values.T
-    else:
-        values, weights = values[:, -1] if question.kind == "capture" else values, np.ones(len(values))
-    return values[np.isfinite(values)], weights[np.isfinite(values)] / max((~np.isnan(values)).sum(), 1)
+        times, shares = values[~np.isnan(values[:, 0, 1])].T
+        shares = shares / max(shares.shape[1], 1)
+        return np.r_[times.ravel(), np.inf], np.r_[shares.ravel(), (1 - shares.sum()) * bool(shares.size)]
+    values = values[:, -1] if question.kind == "capture" else values
+    values = values[~np.isnan(values)]
+    return values, np.ones(len(values)) / len(values)
 
 
 def _draw(ax: Axes, question: Question, values: np.ndarray, shares: np.ndarray) -> None:
-    if (rest := 1 - shares.sum()) > 1e-9:
+    threshold, event, finite = question.threshold, np.zeros(len(values), bool), np.isfinite(values)
+    if threshold is not None:
+        event = values > threshold if question.below is None else values < threshold
+    if (rest := shares[~finite].sum()) > 1e-9:
         outcome = {"travel_time": "never arrives", "function": "infinite"}.get(question.kind, "dry")
-        ax.set_title(f"{outcome}: {100 * rest:.3g}%", fontsize=SMALL, loc="right")
+        colour = EVENT if event[~finite].all() else "k"
+        ax.set_title(f"{outcome}: {100 * rest:.3g}%", fontsize=SMALL, loc="right", color=colour, fontweight="bold")
+    values, shares, event = values[finite], shares[finite], event[finite]
     if not len(values) or np.ptp(values) <= ROUNDING * abs(values[0]):
         ax.text(0.5, 0.5, f"always {values[0]:.6g}" if len(values) else "no value", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[], ylabel="")
         return
-    threshold = question.above if question.below is None else question.below
     logarithmic = 0 < WIDE * values.min() < values.max() and (threshold is None or threshold > 0)
     edges = _edges(values, threshold, logarithmic)
-    event = np.zeros(len(values), bool)
     if threshold is not None:
-        event = values > threshold if question.below is None else values < threshold
         ax.axvline(threshold, color="k", linestyle="--", linewidth=1.2)
         ax.annotate(f" {threshold:,.9g}", (threshold, 0.9), xycoords=ax.get_xaxis_transform(), fontsize=SMALL)
     parts = ~event, event
@@ -79,6 +83,6 @@ def _edges(values: np.ndarray, threshold: float | None, logarithmic: bool) -> np
     """Of even bins, with the threshold on an edge."""
     scale, inverse = (np.log, np.exp) if logarithmic else (np.positive, np.positive)
     low, high = scale(values.min()), scale(values.max())
-    step = (high - low) / np.clip(round(math.sqrt(len(values))), 5, 36)
+    step = (high - low) / np.clip(round(math.sqrt(len(values))), 5, 30)
     start = low - ((low - scale(threshold)) % step if threshold is not None else step / 2)
     return inverse(start + step * np.arange(math.floor((high - start) / step) + 2))

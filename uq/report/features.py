@@ -141,6 +141,7 @@ def draw(ax: Axes, kinds: Mapping[str, Sequence[Feature]], labels: Labels) -> di
         labels.shun([*lines, *areas])
         if len(areas):
             fill: dict[str, Any] = {"facecolor": (colour, 0 if marker else 0.3), "edgecolor": colour}
+            fill["hatch"] = None if marker else "////"  # or a lake would pass for a colour of the heads
             ax.add_artist(PathPatch(path_of(areas), zorder=2.5, **fill))
             legend[kind] = Patch(**fill)
         if len(lines):

@@ -1,6 +1,7 @@
 """Text in figures: users' words as plain text, and labels on a map that keep clear of one another."""
 
 import textwrap
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
+
+# A letter that the font lacks is drawn as a box. The page's own text has it, and a terminal needs no warning for each.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
 
 SMALL, NORMAL = 8.5, 10  # points; the first is 11.8 pixels on a page
 HALO = [withStroke(linewidth=2.5, foreground="white", alpha=0.85)]

@@ -67,7 +67,7 @@ def add_accuracy(page: Page, models: Sequence[Scores], case: str) -> None:
         page.figure(
             f"prediction-{model.name}",
             maps.comparison(truth, {model.name: model.arrays["sample"]}, problem),
-            f"The test field above, by the solver and by {model.name}, on one colour scale; and their difference.",
+            f"The first test field, by the solver and by {model.name}, on one colour scale; and their difference.",
         )
     if trained := [model for model in models if model.details["history"]]:
         caption = "Each network's own loss in training. A validation curve that turns upwards would mean overfitting."

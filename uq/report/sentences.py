@@ -1,46 +1,62 @@
 """Answers in plain words, each with its unit, its 95% interval and its change on a finer grid."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from glunet.core.problem import Problem
 from glunet.core.questions import Question
+from glunet.io.zones import FEW_CELLS
 from glunet.uq.answers.findings import Findings
 
 Interval = Mapping[str, Any]  # an estimate as JSON
 
 
-def rounded(value: float, reach: float) -> str:
-    """To the digit that a margin of `reach` leaves, or to two if that begins with 1 or 2."""
+def rounded(value: float, reach: float, way: Callable[[float], float] = round) -> str:
+    """To the digit that a margin of `reach` leaves, or to two if that begins with 1 or 2. Without one, to six."""
     decimals = -math.floor(math.log10(reach / 3)) if reach > 0 else 5 - math.floor(math.log10(abs(value) or 1))
-    value = round(value, decimals) + 0.0
+    value = round(way(round(value * 10.0**decimals, 6)) / 10.0**decimals, decimals) + 0.0
     if value and not 1e-4 <= abs(value) < 1e10:
         return f"{value:.12g}"
-    text = f"{value:,.{max(decimals, 0)}f}"
-    return text if reach > 0 and value else f"{value:,.12g}"
+    return f"{value:,.{max(decimals, 0)}f}" if reach > 0 and value else f"{value:,.12g}"
 
 
-def margin(estimate: Interval) -> float:
-    """To the nearer end. Where both are open, the value keeps three digits."""
+def margin(estimate: Interval, spread: float | None = None) -> float:
+    """To the nearer end, or where both are open, the `spread` of the sample. It leaves the value two digits."""
     value, ends = estimate["value"], (estimate["low"], estimate["high"])
-    exact = 0 if None not in ends else abs(value) / 100
-    return min((abs(end - value) for end in ends if end is not None and end != value), default=exact)
+    unknown = 0 if None not in ends else spread or abs(value) / 100
+    reach = min((abs(end - value) for end in ends if end is not None and end != value), default=unknown)
+    return min(reach, abs(value) / 4) if value else reach
 
 
-def stated(estimate: Interval, unit: str, change: float | None, words: str = "") -> str:
+def digits(estimate: Interval, reach: float) -> tuple[str, str | None, str | None]:
+    """The value, and the ends, which are rounded outwards. An open one is None."""
+
+    def end(key: str, outwards: Callable[[float], float]) -> str | None:
+        return None if estimate[key] is None else rounded(estimate[key], reach, outwards if reach else round)
+
+    return rounded(estimate["value"], reach), end("low", math.floor), end("high", math.ceil)
+
+
+def signed(change: float, estimate: Interval, reach: float) -> str:
+    """A change on a finer grid, with a digit more than the estimate, but no more than two."""
+    text = rounded(change, max(reach, abs(change), abs(estimate["value"]) / 1e6) / 10)
+    return f"+{text}" if change > 0 and text != "0" else text
+
+
+def stated(estimate: Interval, unit: str, change: float | None, words: str = "", spread: float | None = None) -> str:
     """Such as “2.31 m on average (95% interval: 2.28 to 2.34 m; +0.01 m on a grid twice as fine)”."""
-    reach = margin(estimate)
-    value, low, high = (estimate[key] if estimate[key] is None else rounded(estimate[key], reach) for key in estimate)
+    reach = min(margin(estimate, spread), 10 if unit == "%" else math.inf)
+    value, low, high = digits(estimate, reach)
     if low and high:
         interval = f"{low}{unit * (unit == '%')} to {high}{unit}"
     else:
-        interval = f"at least {low}{unit}" if low else f"at most {high}{unit}" if high else "open"
+        interval = f"at least {low}{unit}" if low else f"at most {high}{unit}" if high else "it needs more fields"
     parts = [f"95% interval: {interval}" if reach or not low else "the same in every field"]
     if change is not None and math.isfinite(change):
-        moved = rounded(change, max(reach, abs(change), abs(estimate["value"]) / 1e6) / 10)
-        moved = f"{'+' if change > 0 else ''}{moved}{unit.replace('%', ' points')}" if moved != "0" else "no change"
+        moved = signed(change, estimate, reach)
+        moved = "no change" if moved == "0" else moved + unit.replace("%", " points")
         parts.append(f"{moved} on a grid twice as fine")
     return f"{value}{unit}{words} ({'; '.join(parts)})"
 
@@ -61,8 +77,7 @@ class Quantity:
         if not isinstance(subject, str):
             subject = f"({subject[0]:.10g}, {subject[1]:.10g})"
         place = f"{'in' if isinstance(question.subject, str) else 'at'} {subject}"
-        # With both units, K is a hydraulic conductivity and p a head.
-        head = time and length
+        head = head_unit(problem)
         words, unit = {
             "pressure": (f"{head_or_pressure(problem)} {place}", head),
             "drawdown": (f"drawdown {place}" + f" due to {', '.join(question.by)}" * bool(question.by), head),
@@ -74,6 +89,11 @@ class Quantity:
         return cls(words, f" {unit}" if unit else "")
 
 
+def head_unit(problem: Problem) -> str | None:
+    """With both units, K is a hydraulic conductivity and p a head."""
+    return problem.grid.units.time and problem.grid.units.length
+
+
 def rate_unit(problem: Problem) -> str | None:
     """Without a thickness, a rate is per unit of that."""
     length, time = problem.grid.units.length, problem.grid.units.time
@@ -81,7 +101,7 @@ def rate_unit(problem: Problem) -> str | None:
 
 
 def head_or_pressure(problem: Problem) -> str:
-    return "head" if len(problem.grid.units.given()) == 2 or not problem.simple else "pressure"
+    return "head" if head_unit(problem) or not problem.simple else "pressure"
 
 
 def answer(question: Question, findings: Findings) -> str:
@@ -92,20 +112,24 @@ def answer(question: Question, findings: Findings) -> str:
     sentences = _arrival(question, answer, change, quantity) if question.to else _number(question, answer, quantity)
     for time, band in answer.get("within", {}).items():
         area = stated(band["mean"], quantity.unit, (band["resolution"] or {}).get("mean"))
-        sentences.append(f"Within {_given(float(time))}{_time_unit(findings.problem)} it is {area}.")
+        sentences.append(f"The part {within(float(time), findings.problem)} is {area}.")
+    if question.kind == "capture":
+        smallest = next(iter(answer["within"].values()), answer)["mean"]["value"]
+        if smallest < FEW_CELLS * math.prod(findings.problem.grid.spacing):
+            sentences.append(f"A zone of under {FEW_CELLS} cells, as here, needs smaller cells to show its shape.")
     return " ".join(sentences + _left_out(question, answer, findings))
 
 
 def _number(question: Question, answer: Mapping[str, Any], quantity: Quantity) -> list[str]:
     change, sentences = answer["resolution"] or {}, []
     if "chance" in answer:
-        side, threshold = ("above", question.above) if question.below is None else ("below", question.below)
-        event = f"the {quantity.words} is {side} {_given(threshold)}{quantity.unit}"
+        side = "above" if question.below is None else "below"
+        event = f"the {quantity.words} is {side} {_given(question.threshold)}{quantity.unit}"
         sentences.append(f"The chance that {event} is {percent(answer['chance'], change.get('chance'))}.")
     opening = "It" if sentences else f"The {quantity.words}"
     if answer["mean"]["value"] is None:
         return [*sentences, f"{opening} has no finite mean."]
-    mean = stated(answer["mean"], quantity.unit, change.get("mean"), " on average")
+    mean = stated(answer["mean"], quantity.unit, change.get("mean"), " on average", answer["std"]["value"])
     return [*sentences, f"{opening} is {mean}{_range(answer['quantiles'], quantity.unit)}."]
 
 
@@ -113,8 +137,8 @@ def _arrival(question: Question, answer: Mapping[str, Any], change: Mapping[str,
     water = f"water from ({question.subject[0]:.10g}, {question.subject[1]:.10g})"
     ever, sentences = percent(answer["arrives"], change.get("arrives")), []
     if "chance" in answer:
-        verb, time = ("does not reach", question.above) if question.below is None else ("reaches", question.below)
-        event = f"{water} {verb} {question.to} within {_given(time)}{quantity.unit}"
+        verb = "does not reach" if question.below is None else "reaches"
+        event = f"{water} {verb} {question.to} within {_given(question.threshold)}{quantity.unit}"
         sentences.append(f"The chance that {event} is {percent(answer['chance'], change.get('chance'))}.")
         sentences.append(f"The chance that it ever arrives is {ever}.")
     else:
@@ -126,10 +150,10 @@ def _arrival(question: Question, answer: Mapping[str, Any], change: Mapping[str,
 
 
 def _range(quantiles: Mapping[str, Interval], unit: str) -> str:
-    """Between the outer quantiles, if there are two and both are finite."""
+    """Between the outer quantiles, if both are finite and there are fields enough to bound them."""
     levels = sorted(quantiles, key=float)
     ends = [quantiles[level] for level in levels[:1] + levels[-1:]]
-    if len({end["value"] for end in ends} - {None}) < 2:
+    if len({end["value"] for end in ends} - {None}) < 2 or None in (ends[0]["low"], ends[-1]["high"]):
         return ""
     low, high = (rounded(end["value"], margin(end)) for end in ends)
     return (
@@ -142,7 +166,8 @@ def _left_out(question: Question, answer: Mapping[str, Any], findings: Findings)
     counts_dry = question.kind in ("pressure", "drawdown")
     if dry and counts_dry:
         side = "below" if question.kind == "pressure" else "above"
-        sentences.append(f"Dry fields count as {side} any value, and the mean is over the others.")
+        others = ", and the mean is over the others" if findings.wet > 1 else ""
+        sentences.append(f"Dry fields count as {side} any value{others}.")
     elif dry:
         sentences.append(f"This is over the {findings.wet:,} wet fields.")
     if missing := findings.wet + dry * counts_dry - answer["fields"]:
@@ -170,7 +195,10 @@ def running_dry(summary: Mapping[str, Any]) -> list[str]:
         f"the {summary['solves']:,} fields have no steady flow at these rates."
     )
     if any(finer := summary["finer_dry_fields"]):
-        sentence += f" Of those solved again on a grid twice as fine, {finer[1]} are dry there, against {finer[0]}."
+        sentence += (
+            f" Of {summary['finer_solves']} that were solved again, {finer[0]} are dry on this grid and {finer[1]} on "
+            "one twice as fine."
+        )
     return [sentence]
 
 
@@ -178,5 +206,5 @@ def _given(number: Any) -> str:
     return f"{number:,.12g}"
 
 
-def _time_unit(problem: Problem) -> str:
-    return f" {problem.grid.units.time}" if problem.grid.units.time else ""
+def within(time: float, problem: Problem) -> str:
+    return f"within {_given(time)} {problem.grid.units.time or ''}".strip()

@@ -21,6 +21,7 @@ from glunet.uq.report.atlas import Atlas
 from glunet.uq.report.features import Marks, path_of
 from glunet.uq.report.labels import SMALL, Labels, with_unit
 from glunet.uq.report.maps import clipped, scale
+from glunet.uq.report.sentences import head_or_pressure, head_unit
 
 __all__ = ["Marks", "capture", "moments", "overview"]
 
@@ -50,8 +51,7 @@ def overview(problem: Problem, head: np.ndarray, marks: Marks) -> Figure:
         for level, lines in zip(levels, contours.allsegs, strict=True):
             for line in sorted(filter(len, lines), key=len, reverse=True)[:3]:
                 labels.along(f"{level:.7g}", line, color="#4a5a62", fontsize=SMALL)
-        quantity = with_unit("head", grid.units.length) if grid.units.length else "pressure"
-        atlas.bar(colours, quantity)
+        atlas.bar(colours, with_unit(head_or_pressure(problem), head_unit(problem)))
     if "measured K" in legend and grid.units.length and grid.units.time:
         legend[with_unit("measured K", f"{grid.units.length}/{grid.units.time}")] = legend.pop("measured K")
     return atlas.with_legend(legend)

@@ -7,6 +7,7 @@ from operator import getitem
 from typing import Any
 
 from glunet.uq.answers.findings import Findings
+from glunet.uq.report import sentences
 from glunet.uq.report.page import Page
 from glunet.uq.report.sentences import Quantity
 
@@ -23,9 +24,10 @@ def add_answers(page: Page, findings: Findings) -> None:
     rows = []
     for question in findings.questions:
         answer, unit = findings.summary["answers"][question.name], Quantity.of(question, findings.problem).unit
-        label = question.name + f" ({unit.strip()})" * bool(unit)
-        if answer["fields"] > 1:
-            rows.append(_row(label, answer, INFINITE.get(question.kind, "infinite")))
+        bands = {f", {sentences.within(float(t), findings.problem)}": b for t, b in answer.get("within", {}).items()}
+        for part, estimates in ({"": answer} | bands).items() if answer["fields"] > 1 else ():
+            label = question.name + part + f" ({unit.strip()})" * bool(unit)
+            rows.append(_row(label, estimates, INFINITE.get(question.kind, "infinite")))
     if rows:
         _add_table(page, ["question", *_columns(answer)], rows)
 
@@ -82,22 +84,8 @@ def _cell(quantity: Mapping[str, Any], infinite: str, *keys: str) -> str:
     estimate = reduce(getitem, keys, quantity)
     if estimate["value"] is None:
         return infinite
-    spread = quantity.get("std", {}).get("value") if keys[0] in ("mean", "quantiles") else None
+    reach = sentences.margin(estimate, quantity.get("std", {}).get("value"))
+    value, low, high = sentences.digits(estimate, reach)
     change = reduce(getitem, keys, quantity["resolution"]) if keys[0] in (quantity["resolution"] or ()) else math.nan
-    return interval(estimate, spread or 0.0) + ("" if math.isnan(change) else f"\ngrid {_digits(change, 2, '+')}")
-
-
-def interval(estimate: Any, spread: float) -> str:
-    """With as many digits as the nearer end warrants, or where both are open, the `spread` of the samples."""
-    value, *ends = (estimate[key] for key in ("value", "low", "high"))
-    reach = min((abs(end - value) for end in ends if end is not None and end != value), default=spread)
-    digits = 3 if None in ends else 12
-    if reach:
-        digits = min(max(2, math.ceil(math.log10(max(abs(value) / reach, 1))) + 1), 12)
-    low, high = (OPEN if end is None else _digits(end, digits) for end in ends)
-    return f"{_digits(value, digits)}\n({low} to {high})"
-
-
-def _digits(value: float, digits: int, sign: str = "") -> str:
-    """4200 to two digits, and not 4.2e+03."""
-    return f"{float(f'{value:.{digits}g}'):{sign}.12g}"
+    moved = "" if math.isnan(change) else f"\ngrid {sentences.signed(change, estimate, reach)}"
+    return f"{value}\n({low or OPEN} to {high or OPEN}){moved}"

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from glunet.core.questions import MAPS
+from glunet.io.map_names import file_stem
+
 
 def variant(name):
     """A setting of the job's variant of a model."""
@@ -15,6 +18,12 @@ def network_file(w, folder, variant):
 def sampling(w):
     """A user's realisations leave no fresh fields for the surrogate."""
     return replace(case(w).monte_carlo, surrogate_samples=0) if case(w).realisations else case(w).monte_carlo
+
+
+def map_files(w):
+    captures = [each.name for each in case(w).questions if each.kind == "capture"]
+    zones = [f"{file_stem(name, captures)}.{ending}" for name in captures for ending in ("tif", "geojson")]
+    return [f"results/{w.case}/maps/{file}" for file in (*(f"{name}.tif" for name in MAPS), *zones)]
 
 
 def legend(models):
@@ -99,7 +108,7 @@ rule resolution:
     output:
         output="results/{case}/scores/resolution.h5",
     params:
-        stage=Stage("workflow.stages.questions:solve_finer", solver=setting("solver"), questions=quantities),
+        stage=Stage("workflow.stages.resolution:solve_finer", solver=setting("solver"), questions=quantities),
     log:
         "results/{case}/logs/resolution.log",
     conda:
@@ -146,11 +155,10 @@ rule case_report:
     output:
         report="results/{case}/report.html",
         metrics="results/{case}/metrics.json",
-        pressure="results/{case}/maps/pressure.tif",
-        log_K="results/{case}/maps/log_K.tif",
     params:
         stage=Stage(
             "uq.report.case:write",
+            also=map_files,
             name="{case}",
             case=setting("settings"),
             own_probes=setting("own_probes"),

@@ -60,7 +60,8 @@ def add(
         statistics.add(page, findings, thresholds)
     if asked:
         page.heading(f"The {head} and the rock")
-        named = {head: findings.cells["pressure"], "ln K": findings.cells["log_K"]}
+        unit = sentences.head_unit(problem)
+        named = {head + f" ({unit})" * bool(unit): findings.cells["pressure"], "ln K": findings.cells["log_K"]}
         page.figure("cells", site.moments(problem, named), f"The mean and the spread in each cell{over}.")
     else:
         page.figure(
@@ -109,17 +110,20 @@ def on_the_intervals(findings: Findings) -> str:
 
 def _add_distributions(page: Page, findings: Findings) -> None:
     page.heading("Distributions")
-    caption = "Over the solved fields. A dashed line is the threshold, and orange is the event whose chance was asked."
+    caption = (
+        "Over the solved fields. A dashed line is the threshold, and orange is the event whose chance was asked. Dry "
+        "fields and water that never arrives have no bar: their share stands above it."
+    )
     page.figure("distributions", distributions.histograms(findings), caption)
     statistics.add_answers(page, findings)
 
 
 def _add_zones(page: Page, findings: Findings, marks: site.Marks, over: str) -> None:
-    captures, time = [each for each in findings.questions if each.kind == "capture"], findings.problem.grid.units.time
+    captures = [each for each in findings.questions if each.kind == "capture"]
     if captures:
         page.heading("Capture zones")
     for i, question in enumerate(captures):
-        titles = [*(f"within {each:,.12g} {time or ''}".strip() for each in question.within), "at any time"]
+        titles = [*(sentences.within(time, findings.problem) for time in question.within), "at any time"]
         page.figure(
             f"capture-{i}",
             site.capture(findings.problem, findings.zones[question.name], titles, marks),
