@@ -227,7 +227,7 @@ def test_the_command_ends_with_its_answers_and_names_stay_text(capsys):
     stated = re.search(r"It is ([\d.]+) m on average .*?; ([+-][\d.]+) m on a grid twice as fine", fall)
     finer = glunet.answer(K, site, refine=2)[names[0]]
     assert float(stated[1]) == round(values.mean())
-    assert float(stated[2]) == pytest.approx((finer - values).mean(), rel=0.05)
+    assert float(stated[2]) == round((finer - values).mean(), 1) != 0
 
     seen = browser.inspect(Path("out.html"))
     assert not (seen.scrolling or seen.sticking_out or seen.broken or seen.scripts or seen.dialogs)
