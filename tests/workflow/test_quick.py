@@ -2,6 +2,7 @@
 
 import json
 
+import browser
 import h5py
 import numpy as np
 import pytest
@@ -64,6 +65,12 @@ def test_models_that_learn_have_a_file_that_describes_itself(quick):
 def test_the_report_holds_the_figures_that_lie_beside_it(quick):
     page = (quick.case / "report.html").read_text()
     assert page.count('src="') == page.count('src="data:') == len(list(quick.case.glob("figures/*"))) > 0
+
+
+def test_a_browser_shows_the_report_whole_with_its_answers(quick):
+    seen = browser.inspect(quick.case / "report.html")
+    assert not (seen.scrolling or seen.sticking_out or seen.broken) and min(seen.scales) > 0.95
+    assert "The best model is multiscale" in seen.text and "pressure drop" in seen.text
 
 
 def test_a_second_run_does_nothing(quick):

@@ -112,7 +112,7 @@ def _add_distributions(page: Page, findings: Findings) -> None:
     page.heading("Distributions")
     caption = (
         "Over the solved fields. A dashed line is the threshold, and orange is the event whose chance was asked. Dry "
-        "fields and water that never arrives have no bar: their share stands above it."
+        "fields and water that never arrives have no bar: their share stands above the panel."
     )
     page.figure("distributions", distributions.histograms(findings), caption)
     statistics.add_answers(page, findings)
