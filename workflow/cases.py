@@ -20,6 +20,7 @@ from glunet.core.settings import (
     MonteCarloSettings,
     RealisationSettings,
     SolverSettings,
+    listed,
     plain,
     typed,
 )
@@ -167,7 +168,7 @@ class Config:
         named: set[Path] = set()
         for own in self.defaults, *self.cases.values():
             with suppress(LookupError, TypeError):
-                named.update(Path(path).resolve() for path in _listed(own["realisations"]["files"]))
+                named.update(Path(path).resolve() for path in listed(own["realisations"]["files"]))
         return named
 
     def paper_variants(self, case: Case) -> list[str]:
@@ -208,8 +209,8 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
         if "channels" in source and (turned := source.keys() & {"rows", "transpose", "fields"}):
             raise InputError(f"realisations.{min(turned)}: solved data are taken as they are stored. Leave it out.")
         if "fields" in source:
-            source["fields"] = ",".join(map(str, _listed(source["fields"])))
-        source["files"] = _listed(source["files"])
+            source["fields"] = ",".join(map(str, listed(source["fields"])))
+        source["files"] = listed(source["files"])
         files = _existing(source["files"], "realisations.files")
         settings["samples"] = dict.fromkeys(settings["samples"]) | own.get("samples", {})
     else:
@@ -254,7 +255,7 @@ def _complete(name: str, defaults: Settings, own: Settings) -> Case:
 
 def _problem(settings: Settings) -> tuple[Problem, bool]:
     """As far as the settings tell it, and whether the rest is deferred to the case's first job."""
-    files = _listed(settings["realisations"]["files"]) if "realisations" in settings else []
+    files = listed(settings["realisations"]["files"]) if "realisations" in settings else []
     if any(path.lower().endswith(".nam") for path in files):  # such a field brings its model's conditions
         return Problem.unread({"modflow": files} | settings), True
     problem = Problem.unread(settings)
@@ -263,15 +264,15 @@ def _problem(settings: Settings) -> tuple[Problem, bool]:
     return Problem.from_config(settings), False
 
 
-def _models(listed: list[str] | None, problem: Problem) -> list[str]:
-    if listed is None:
+def _models(given: list[str] | None, problem: Problem) -> list[str]:
+    if given is None:
         return [name for name, network in NETWORKS.items() if network.default and not network.objection(problem)]
-    for name in listed:
+    for name in given:
         if name not in NETWORKS:
             raise InputError(f"models: there is no model {name}. {suggestion(name, list(NETWORKS))}")
         if objection := NETWORKS[name].objection(problem):
             raise InputError(f"models: {name} {objection}. Leave it out of the list.")
-    return listed
+    return given
 
 
 def _training(model: str, given: Settings, key: str) -> Settings:
@@ -281,10 +282,6 @@ def _training(model: str, given: Settings, key: str) -> Settings:
         raise InputError(f"{key}: no model of that name is trained. {suggestion(model, trained)}")
     recipe = config.definition("recipe")
     return config.validate(given, config.merge(recipe, {"properties": NETWORKS[model].options}), key)
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _existing(paths: list[str], key: str) -> tuple[Path, ...]:

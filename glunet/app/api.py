@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from glunet.app import batches
 from glunet.core import defaults, questions
-from glunet.core.conditions import Well
+from glunet.core.conditions import Well as Well  # `glunet` exports it from here
 from glunet.core.config import read_problem
 from glunet.core.errors import InputError
 from glunet.core.grid import At
@@ -23,19 +23,6 @@ from glunet.io.permeability import Fields, open_fields
 
 if TYPE_CHECKING:
     from glunet.model.flow import Flow
-
-__all__ = [
-    "InputError",
-    "Prediction",
-    "Problem",
-    "Simulation",
-    "Well",
-    "answer",
-    "predict",
-    "simulate",
-    "solve",
-    "surrogate",
-]
 
 ProblemLike = Problem | Mapping[str, Any] | str | PathLike[str] | None
 

@@ -14,7 +14,7 @@ from glunet.core.solution import ARRAYS, Solution
 from glunet.datagen import resolution
 from glunet.io.permeability import Fields
 from glunet.uq.answers.montecarlo import Statistics
-from glunet.uq.answers.questions import Questions, Values
+from glunet.uq.answers.questions import Values, idle_problems
 from glunet.uq.report import body
 from glunet.uq.report.page import Page
 from glunet.workflow.stages.resolution import answered
@@ -46,7 +46,7 @@ class Report:
             return [], []
         problem = self.fields.problem
         K = next(self.fields.batches(resolution.how_many(problem)))
-        solutions = workers.solve_finer(problem, K, self.solver, Questions(self.asked, problem, self.solver).idle)
+        solutions = workers.solve_finer(problem, K, self.solver, idle_problems(self.asked, problem))
         return solutions, answered(self.asked, self.solver, solutions)
 
     def write(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from glunet.core.errors import InputError, suggestion
 from glunet.core.grid import Point
 from glunet.core.problem import Problem
-from glunet.core.settings import check_point, touches, typed
+from glunet.core.settings import check_point, listed, touches, typed
 
 # Each kind, with the keys that only it takes.
 KINDS = {
@@ -88,7 +88,7 @@ def _read(name: str, entry: Mapping[str, Any]) -> Question:
         raise InputError(f"{key}: it has both above and below. Ask two questions.")
     if kind == "travel_time" and "to" not in entry:
         raise InputError(f"{key}.to: it is missing. Name the well that the water is to reach.")
-    lists = {part: sorted(set(_listed(entry[part]))) for part in ("by", "within") if part in entry}
+    lists = {part: sorted(set(listed(entry[part]))) for part in ("by", "within") if part in entry}
     question = typed({**entry, **lists, "name": name, "kind": kind, "subject": entry[kind]}, Question)
     if question.file:
         _check_function(question, question.file)
@@ -158,7 +158,3 @@ def _check_particles(question: Question, problem: Problem) -> None:
         raise InputError(f"aquifer.porosity: it has no data at {place}, and {question.name} needs it there. Fill it.")
     if not isinstance(question.subject, str) and not touches(free, problem.grid, question.subject):
         raise InputError(f"{question.key()}: it lies in a fixed head, where no flow is computed. Move it to the shore.")
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

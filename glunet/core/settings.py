@@ -150,6 +150,11 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def listed(value: Any) -> list[Any]:
+    """Of a setting that takes one value or several."""
+    return value if isinstance(value, list) else [value]
+
+
 def _tuples(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _tuples(item) for name, item in value.items()}

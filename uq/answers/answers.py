@@ -44,10 +44,10 @@ class Answers:
             if question.kind == "travel_time":
                 answer = self._of_arrivals(question, solved, pairs, log_K_variance)
             elif question.kind == "capture":
+                by_band = [question.quantity] * len(question.within) + [question]  # a threshold is the whole zone's
                 *bands, answer = (
-                    self._of_number(each, areas, [pair[:, i] for pair in pairs], dry, log_K_variance)
-                    for i, areas in enumerate(solved.T)
-                    for each in [question if i == len(question.within) else question.quantity]
+                    self._of_number(each, solved[:, i], [pair[:, i] for pair in pairs], dry, log_K_variance)
+                    for i, each in enumerate(by_band)
                 )
                 answer["within"] = {f"{time:.12g}": band for time, band in zip(question.within, bands, strict=True)}
             else:

@@ -201,6 +201,10 @@ class WithInfinite:
         return chance(int((self._values > threshold).sum()), len(self._values))
 
 
+def is_constant(values: np.ndarray) -> bool:
+    return bool(np.ptp(values) <= ROUNDING * abs(values[0]))
+
+
 def sample_of(solved: np.ndarray, *control: np.ndarray, log_K_variance: float) -> Sample | WithInfinite | None:
     """Without the fields whose value is NaN, if two are left. `control` is the surrogate's values, if any."""
     values = solved[~np.isnan(solved)]
@@ -208,7 +212,7 @@ def sample_of(solved: np.ndarray, *control: np.ndarray, log_K_variance: float) -
         return None
     if np.isinf(values).any():
         return WithInfinite(values, log_K_variance)
-    if np.ptp(values) < ROUNDING * abs(values[0]):
+    if is_constant(values):
         values = np.full_like(values, np.median(values))
     usable = all(each.size and np.isfinite(each).all() for each in (solved, *control))
     predicted, extra = control if usable else (None, None)
@@ -217,16 +221,18 @@ def sample_of(solved: np.ndarray, *control: np.ndarray, log_K_variance: float) -
 
 def mean_share(shares: np.ndarray) -> Estimate:
     """Of terms in [0, 1]. Where each is 0 or 1, this is `chance`."""
-    mean = float(shares.mean())
-    below, above = _margins(mean, float(shares.var()), len(shares))
-    return Estimate(mean, mean - below, mean + above)
+    return _bounded(float(shares.mean()), float(shares.var()), len(shares))
 
 
 def chance(events: int, count: int) -> Estimate:
     """With Clopper and Pearson's interval."""
     share = events / count
-    below, above = _margins(share, share * (1 - share), count)
-    return Estimate(share, share - below, share + above)
+    return _bounded(share, share * (1 - share), count)
+
+
+def _bounded(mean: float, variance: float, count: int) -> Estimate:
+    below, above = _margins(mean, variance, count)
+    return Estimate(mean, mean - below, mean + above)
 
 
 def _checked(values: np.ndarray, name: str) -> np.ndarray:

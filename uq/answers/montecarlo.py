@@ -15,7 +15,7 @@ from glunet.core.solution import Solution, Surrogate, in_cells
 from glunet.core.source import FieldSource
 from glunet.io.dataset import Group, fields_at_once
 from glunet.uq.answers.answers import Answers
-from glunet.uq.answers.estimates import ROUNDING, Estimate, Sample, WithInfinite, chance, sample_of
+from glunet.uq.answers.estimates import Estimate, Sample, WithInfinite, chance, is_constant, sample_of
 from glunet.uq.answers.findings import Findings
 from glunet.uq.answers.margins import FEWEST
 from glunet.uq.answers.moments import Maps, Moments
@@ -170,7 +170,7 @@ def _tabulate(
 
 def _upper_tail(values: np.ndarray) -> list[float]:
     """Round numbers about one and two standard deviations above the mean."""
-    if np.ptp(values) <= ROUNDING * abs(values[0]):
+    if is_constant(values):
         return [float(np.median(values))]
     mean, std = float(values.mean()), float(values.std())
     digits = 1 - math.floor(math.log10(std))

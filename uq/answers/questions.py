@@ -100,7 +100,7 @@ class Questions:
     def __init__(self, asked: Sequence[Question], problem: Problem, solver: SolverSettings = SolverSettings()) -> None:
         check(asked, problem)
         self.measures = {question.name: MEASURES[question.kind](question, problem, solver) for question in asked}
-        self.idle = list(dict.fromkeys(each for question in asked for each in _idle(question, problem)))
+        self.idle = idle_problems(asked, problem)
 
     def __call__(self, solution: Solution) -> Values:
         return {name: measure(solution) for name, measure in self.measures.items()}
@@ -109,11 +109,12 @@ class Questions:
 def by_surrogate(asked: Sequence[Question], surrogate: ForwardModel) -> list[Question]:
     """Those that a surrogate can answer."""
     untracked = (question for question in asked if question.kind not in TRACKED)
-    return [each for each in untracked if all(map(surrogate.supports, _idle(each, surrogate.problem)))]
+    return [each for each in untracked if all(map(surrogate.supports, idle_problems([each], surrogate.problem)))]
 
 
-def _idle(question: Question, problem: Problem) -> list[Problem]:
-    problems = [question.idle(problem)] if question.kind == "drawdown" else []
+def idle_problems(asked: Sequence[Question], problem: Problem) -> list[Problem]:
+    """Those that drawdowns are measured from, unless they need no solve."""
+    problems = dict.fromkeys(question.idle(problem) for question in asked if question.kind == "drawdown")
     return [idle for idle in problems if not idle.at_rest]
 
 

@@ -99,7 +99,7 @@ def on_the_fields(findings: Findings) -> str:
 def first_wet_field(mc: Path) -> tuple[np.ndarray, np.ndarray] | None:
     """Its K and its flow."""
     with dataset.open_set(mc) as fields:
-        wet = np.flatnonzero(~fields.array("dry"))[:1] if "dry" in fields.arrays else np.array([0])
+        wet = np.flatnonzero(~fields.array("dry"))[:1]
         solution = fields.pick(wet).solution() if len(wet) else None
     return (solution.K[0], solution.output[0]) if solution else None
 

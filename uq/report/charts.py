@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
 from glunet.model.catalogue import NETWORKS
-from glunet.uq.answers.estimates import ROUNDING
+from glunet.uq.answers.estimates import is_constant
 from glunet.uq.report.maps import LABELS
 from glunet.uq.report.scores import Scores
 
@@ -99,4 +99,4 @@ def _density(values: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def _varies(values: np.ndarray) -> bool:
-    return len(values) > 1 and np.ptp(values) > ROUNDING * abs(values[0])
+    return len(values) > 1 and not is_constant(values)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from glunet.core.questions import Question
-from glunet.uq.answers.estimates import ROUNDING
+from glunet.uq.answers.estimates import is_constant
 from glunet.uq.answers.findings import Findings
 from glunet.uq.report.labels import NORMAL, SMALL, plain
 from glunet.uq.report.sentences import Quantity
@@ -55,7 +55,7 @@ def _draw(ax: Axes, question: Question, values: np.ndarray, shares: np.ndarray) 
         colour = EVENT if event[~finite].all() else "k"
         ax.set_title(f"{outcome}: {100 * rest:.3g}%", fontsize=SMALL, loc="right", color=colour, fontweight="bold")
     values, shares, event = values[finite], shares[finite], event[finite]
-    if not len(values) or np.ptp(values) <= ROUNDING * abs(values[0]):
+    if not len(values) or is_constant(values):
         ax.text(0.5, 0.5, f"always {values[0]:.6g}" if len(values) else "no value", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[], ylabel="")
         return

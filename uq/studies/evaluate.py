@@ -115,10 +115,7 @@ def accuracy(network: Network, fields: Group) -> dict[str, float]:
 
 def coverage(predictor: Predictor, fields: Group) -> float | None:
     """The share of the true values that the 95% intervals hold, unless too few fields calibrated them."""
-    parts = fields.split(max(1, dataset.fields_at_once(fields.problem) // 4))
-    return general.summarise(np.concatenate([general.measure(predictor, part.solution()) for part in parts]))[
-        "coverage"
-    ]
+    return general.summarise(general.measure_all(predictor, fields))["coverage"]
 
 
 def time_per_field(network: Network, fields: Group) -> float:

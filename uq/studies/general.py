@@ -20,10 +20,14 @@ def evaluate(model: Path, test: Path, cases: list[Path], metrics: Path, provenan
         with dataset.open_groups(path) as groups:
             for group in groups:
                 label = "{geology}, {setup}".format(**group.attributes) if path == test else path.parent.parent.name
-                for part in group.split(max(1, dataset.fields_at_once(group.problem) // 4)):
-                    rows.setdefault(label, []).append(measure(predictor, part.solution()))
+                rows.setdefault(label, []).append(measure_all(predictor, group))
     summaries = {label: summarise(np.concatenate(parts)) for label, parts in rows.items()}
     files.write_json(metrics, {"sets": summaries, "settings": provenance})
+
+
+def measure_all(predictor: Predictor, fields: dataset.Group) -> np.ndarray:
+    parts = fields.split(max(1, dataset.fields_at_once(fields.problem) // 4))
+    return np.concatenate([measure(predictor, part.solution()) for part in parts])
 
 
 def measure(predictor: Predictor, solution: Solution) -> np.ndarray:

@@ -8,7 +8,7 @@ from glunet.core.settings import Provenance, SolverSettings
 from glunet.core.solution import Solution
 from glunet.datagen import resolution
 from glunet.io import dataset, hdf5
-from glunet.uq.answers.questions import Questions, Values
+from glunet.uq.answers.questions import Questions, Values, idle_problems
 
 
 def solve_finer(
@@ -17,7 +17,7 @@ def solve_finer(
     """Write them as the groups `coarse` and `fine`, or nothing if no grid is finer."""
     with dataset.open_set(mc) as fields:
         problem, K = fields.problem, fields[: resolution.how_many(fields.problem)].array("input")[:, 0]
-    solutions = resolution.solve_finer(problem, K, solver, Questions(questions, problem, solver).idle)
+    solutions = resolution.solve_finer(problem, K, solver, idle_problems(questions, problem))
     values = answered(questions, solver, solutions)
     with hdf5.create(output, provenance) as file:
         for name, solution, answers in zip(("coarse", "fine"), solutions, values, strict=False):
